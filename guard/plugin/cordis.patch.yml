@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-guard
+      name: dsh-guard

@@ -1,0 +1,68 @@
+use std::collections::HashMap;
+
+use super::{Entry, EntryKind, FileSystem};
+use crate::{AbsolutePath, PathError, Platform};
+
+/// A tree of names and links in memory, compared by any platform's rules.
+#[derive(Clone, Debug)]
+pub struct MemoryTree {
+    platform: Platform,
+    entries: HashMap<String, Entry>,
+}
+
+impl MemoryTree {
+    /// An empty tree.
+    pub fn new(platform: Platform) -> Self {
+        Self { platform, entries: HashMap::new() }
+    }
+
+    /// Adds a file or folder at an absolute path, and the folders above it.
+    pub fn add_file(&mut self, path: &str) -> Result<(), PathError> {
+        self.add(path, EntryKind::Plain)
+    }
+
+    /// Adds a file that can be run.
+    pub fn add_program(&mut self, path: &str) -> Result<(), PathError> {
+        self.add(path, EntryKind::Program)
+    }
+
+    /// Adds a symbolic link or junction.
+    pub fn add_link(&mut self, path: &str, target: &str) -> Result<(), PathError> {
+        self.add(path, EntryKind::Link(target.to_owned()))
+    }
+
+    /// Gives the entry at `path` a second name in its folder, as an 8.3 alias does.
+    pub fn add_alias(&mut self, path: &str, alias: &str) -> Result<(), PathError> {
+        let mut path = AbsolutePath::parse(self.platform, path)?;
+        let entry = self.entry(&path)?.ok_or(PathError::Unresolvable)?;
+        path.pop();
+        path.push(alias);
+        self.entries.insert(self.key(&path), entry);
+        Ok(())
+    }
+
+    fn add(&mut self, path: &str, mut kind: EntryKind) -> Result<(), PathError> {
+        let mut path = AbsolutePath::parse(self.platform, path)?;
+        while let Some(name) = path.name() {
+            let entry = Entry { name: name.to_owned(), kind };
+            self.entries.entry(self.key(&path)).or_insert(entry);
+            kind = EntryKind::Plain;
+            path.pop();
+        }
+        Ok(())
+    }
+
+    fn key(&self, path: &AbsolutePath) -> String {
+        self.platform.fold(path.as_str()).into_owned()
+    }
+}
+
+impl FileSystem for MemoryTree {
+    fn platform(&self) -> Platform {
+        self.platform
+    }
+
+    fn entry(&self, path: &AbsolutePath) -> Result<Option<Entry>, PathError> {
+        Ok(self.entries.get(&*self.platform.fold(path.as_str())).cloned())
+    }
+}

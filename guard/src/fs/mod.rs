@@ -1,0 +1,75 @@
+//! The guard's whole view of a disk.
+
+mod disk;
+mod memory;
+
+pub use disk::Disk;
+pub use memory::MemoryTree;
+
+use crate::{AbsolutePath, PathError, Platform};
+
+/// What lies at a path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// The name as the disk keeps it, which may differ from the spelling that found it.
+    pub name: String,
+    /// What it is.
+    pub kind: EntryKind,
+}
+
+/// The kinds of entry that the guard tells apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    /// A file that can be run.
+    Program,
+    /// Any other file, or a folder.
+    Plain,
+    /// A symbolic link or junction, with its target.
+    Link(String),
+}
+
+/// A tree of files that the guard can ask about.
+pub trait FileSystem {
+    /// Whose path rules apply.
+    fn platform(&self) -> Platform;
+
+    /// The entry at `path`, without following it. No folder on the way is a link.
+    fn entry(&self, path: &AbsolutePath) -> Result<Option<Entry>, PathError>;
+
+    /// A shortcut: true only if `path` passes no link and spells each name as the disk keeps it.
+    fn is_real(&self, _path: &AbsolutePath) -> bool {
+        false
+    }
+}
+
+impl<F: FileSystem + ?Sized> FileSystem for &F {
+    fn platform(&self) -> Platform {
+        (**self).platform()
+    }
+
+    fn entry(&self, path: &AbsolutePath) -> Result<Option<Entry>, PathError> {
+        (**self).entry(path)
+    }
+
+    fn is_real(&self, path: &AbsolutePath) -> bool {
+        (**self).is_real(path)
+    }
+}
+
+/// No disk at all: every name exists and none is a link.
+#[derive(Clone, Copy, Debug)]
+pub struct NamesOnly(pub Platform);
+
+impl FileSystem for NamesOnly {
+    fn platform(&self) -> Platform {
+        self.0
+    }
+
+    fn entry(&self, path: &AbsolutePath) -> Result<Option<Entry>, PathError> {
+        Ok(path.name().map(|name| Entry { name: self.0.fold(name).into_owned(), kind: EntryKind::Plain }))
+    }
+
+    fn is_real(&self, _path: &AbsolutePath) -> bool {
+        self.0 == Platform::Posix
+    }
+}

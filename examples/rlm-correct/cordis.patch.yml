@@ -1,0 +1,3 @@
+- insert:
+    - id: rlm-correct
+      name: rlm-correct

@@ -1,0 +1,3 @@
+- insert:
+    - id: rlm-leaky
+      name: rlm-leaky

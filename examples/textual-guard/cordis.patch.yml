@@ -1,0 +1,3 @@
+- insert:
+    - id: textual-guard
+      name: textual-guard

@@ -1,0 +1,87 @@
+// One agent of a case.
+import { textOf } from './host.js'
+
+export class Actor {
+  /** The session's id; a child has none until the host has spawned it. */
+  id = ''
+  /** Whether the next model request is that of a step, and not a plugin's own. */
+  awaitsModel = false
+  /** Whether the host counts this child as running. */
+  live = false
+  /** Whether its parent's tool call lasts as long as it does, so that it cannot be continued. */
+  foreground = false
+  /** The system prompt of its latest request. */
+  prompt = ''
+  /** New text for its model, since the last step. @type {string[]} */
+  received = []
+  /** Answers the request that is being held. @type {((answer: import('./model.js').Answer) => void) | undefined} */
+  answer
+  /** @type {Set<unknown>} */
+  #seen = new Set()
+
+  /**
+   * @param {import('./cast.js').Cast} cast
+   * @param {string} name
+   * @param {Actor} [parent]
+   */
+  constructor(cast, name, parent) {
+    this.cast = cast
+    this.name = name
+    this.parent = parent
+  }
+
+  /** @returns {any} the host's agent, which an ended child no longer has */
+  get agent() {
+    return this.cast.host.service('agents').get(this.id)
+  }
+
+  get liveChildren() {
+    return [...this.cast.actors.values()].filter(actor => actor.parent === this && actor.live)
+  }
+
+  /** Whether nothing more happens to it until the replay acts. */
+  get isAtRest() {
+    if (this.answer) return true
+    if (this.agent?.status === 'running') return this.liveChildren.some(child => child.foreground)
+    // An idle child is about to start or to end, unless it is waiting for children of its own.
+    return !this.live || this.liveChildren.length > 0
+  }
+
+  end() {
+    this.live = false
+  }
+
+  /** @param {any} message */
+  receive(message) {
+    if (this.#seen.has(message.id ?? message)) return
+    this.#seen.add(message.id ?? message)
+    if (message.role !== 'assistant') this.received.push(textOf(message))
+  }
+
+  /** @param {any} request @returns {Promise<import('./model.js').Answer>} */
+  async hold(request) {
+    const prompt = this.cast.host.systemPrompt(request)
+    if (prompt !== this.prompt) this.received.push(prompt)
+    this.prompt = prompt
+    this.awaitsModel = false
+    for (const message of request.messages) if (message.role !== 'system') this.receive(message)
+
+    request.signal.throwIfAborted()
+    const { promise, resolve, reject } = Promise.withResolvers()
+    const release = () => {
+      this.answer = undefined
+      request.signal.removeEventListener('abort', abort)
+    }
+    const abort = () => {
+      release()
+      reject(request.signal.reason)
+    }
+    request.signal.addEventListener('abort', abort)
+    this.answer = answer => {
+      release()
+      resolve(answer)
+    }
+    this.cast.changed()
+    return promise
+  }
+}

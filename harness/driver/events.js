@@ -1,0 +1,36 @@
+// Keeps the cast up to date with what the host does.
+import { textOf } from './host.js'
+
+/** @param {import('./host.js').Host} host */
+export function watchEvents(host) {
+  /** @param {string} event @param {(cast: import('./cast.js').Cast, ...args: any[]) => void} handle */
+  const on = (event, handle) =>
+    host.ctx.on(event, (/** @type {any[]} */ ...args) => {
+      if (!host.cast) return
+      handle(host.cast, ...args)
+      host.cast.changed()
+    })
+
+  on('agent/status', () => {})
+  on('subagent/start', (cast, { id }) => cast.adopt(id))
+  on('subagent/end', (cast, { id }) => cast.byId(id)?.end())
+  on('session/event', (cast, session, { type, data }) => {
+    if (type === 'step/start' && session.header.parentSession) cast.adopt(session.id)
+    const actor = cast.byId(session.id)
+    if (!actor) return
+    if (type === 'step/start') actor.awaitsModel = true
+    if (type === 'user/message') actor.receive(data)
+    if (type === 'turn/end' && data.reason.kind === 'aborted') cast.cancelled.add(actor.name)
+    if (type === 'turn/end' && data.reason.kind === 'error') cast.fault = `a turn failed: ${data.reason.error.message}`
+    const record = cast.calls.get(type === 'tool/result' ? data.message.source.callId : data?.callId)
+    if (record && type === 'approval/asked') record.asked = true
+    if (record && type === 'tool/result') record.result = textOf(data.message)
+  })
+
+  // Unanswered, a request would wait for a browser for ever. Only our own programs are approved.
+  host.ctx.on(
+    'approval/request',
+    async (/** @type {{callId?: string}} */ { callId = '' }) => (host.cast?.calls.get(callId)?.approved ? 'allowed-once' : 'rejected'),
+    { prepend: true },
+  )
+}

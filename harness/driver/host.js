@@ -1,0 +1,116 @@
+// The host's services as the driver uses them. What differs between DSH versions stays here.
+import { readdirSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { format } from 'node:util'
+import { createUserMessage } from '@deepseek-ai/dsh-llm'
+
+export const MODEL = { provider: 'dsh-conform', model: 'scripted' }
+const MAX_WARNINGS = 20
+
+export class Host {
+  /** The case that is being replayed. @type {import('./cast.js').Cast | undefined} */
+  cast
+  /** @type {Set<string>} */
+  #warnings = new Set()
+
+  /**
+   * @param {any} ctx
+   * @param {import('./index.js').Settings} settings
+   */
+  constructor(ctx, settings) {
+    this.ctx = ctx
+    this.settings = settings
+    this.home = process.env.DSH_HOME ?? ''
+    ctx.logger.exporter({
+      levels: { default: 2 },
+      export: (/** @type {{type: string, args: unknown[]}} */ { type, args }) => {
+        if (type === 'info' || this.#warnings.size >= MAX_WARNINGS) return
+        this.#warnings.add(format(...args.map(it => (it instanceof Error ? String(it) : it))).slice(0, 500))
+      },
+    })
+  }
+
+  /** @param {string} name @returns {any} */
+  service(name) {
+    return this.ctx.get(name)
+  }
+
+  /** What has been logged since the last time. */
+  takeWarnings() {
+    const warnings = [...this.#warnings]
+    this.#warnings.clear()
+    return warnings
+  }
+
+  /**
+   * Opens a session, or resumes it if it has no `cwd`.
+   * @param {string} id
+   * @param {string} preset
+   * @param {string} [cwd]
+   * @returns {Promise<{agent: any, dispose: () => Promise<void>}>}
+   */
+  async open(id, preset, cwd) {
+    const agentPreset = this.#presetId(preset)
+    const setup = async (/** @type {any} */ scope) => void (await this.service('agentPresets').mount(scope, agentPreset))
+    const common = { agentOptions: MODEL, setup }
+    if (cwd === undefined) return this.service('agents').resume({ resumeSessionId: id, ...common })
+    const handle = await this.service('agents').create({ sessionId: id, meta: { cwd, agentPreset }, ...common })
+    for (const line of this.settings.rp.setup) {
+      const refusal = await this.command(handle.agent, line)
+      if (refusal) throw new Error(`the setup command failed: ${refusal}`)
+    }
+    return handle
+  }
+
+  /**
+   * @param {any} agent
+   * @param {string} line
+   * @returns {Promise<string | undefined>} why it was refused, if it was
+   */
+  async command(agent, line) {
+    const outcome = await this.service('commands').execute(agent, line, [], new AbortController().signal)
+    if (!outcome) return `there is no command ${line}`
+    return outcome.result.kind === 'error' ? `${line} answered: ${outcome.result.text}` : undefined
+  }
+
+  /** @param {any} agent @param {string} text */
+  say(agent, text) {
+    agent.followup(createUserMessage({ content: [{ type: 'text', text }], source: { kind: 'user' } }))
+  }
+
+  /** @param {any} agent @param {string} preset */
+  async changePreset(agent, preset) {
+    const presets = this.service('agentPresets')
+    await (presets.select ? presets.select(agent, this.#presetId(preset)) : presets.recompose(agent.ctx, this.#presetId(preset)))
+  }
+
+  /** @param {any} agent @returns {string} */
+  directory({ session }) {
+    return this.service('workingDirectory')?.get(session) ?? session.header.cwd
+  }
+
+  /** @param {{system?: string, messages: any[]}} request @returns {string} */
+  systemPrompt({ system, messages }) {
+    return system ?? textOf(messages.filter(message => message.role === 'system'))
+  }
+
+  /** Each stored session slows the opening of the next. @param {string[]} ids */
+  forget(ids) {
+    const root = join(this.home, 'sessions')
+    for (const project of ids.length > 0 ? readdirSync(root) : []) {
+      if (readdirSync(join(root, project)).every(id => ids.includes(id))) rmSync(join(root, project), { recursive: true })
+    }
+  }
+
+  /** @param {string} preset */
+  #presetId(preset) {
+    return preset === 'code' ? this.settings.codePreset : preset
+  }
+}
+
+/** All the text in a message or a list of them, however its blocks are nested.
+ * @param {any} value @returns {string} */
+export function textOf(value) {
+  if (Array.isArray(value)) return value.map(textOf).join('\n')
+  return value?.text ?? (value?.content ? textOf(value.content) : '')
+}

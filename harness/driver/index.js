@@ -1,0 +1,47 @@
+// The driver: a DSH plugin that replays the runner's steps and reports what happened. It never judges.
+import { requests, reply } from './channel.js'
+import { Host } from './host.js'
+import { replay } from './replay.js'
+import { survey } from './survey.js'
+
+/**
+ * @typedef {object} Settings
+ * @property {string} tag marks our replies
+ * @property {string[]} hostTools
+ * @property {string} codePreset
+ * @property {string} childArgument
+ * @property {string} preset
+ * @property {boolean} keep whether session logs are kept
+ * @property {Rp} rp
+ * @property {{tool: string, arguments: object}} rlm
+ *
+ * @typedef {object} Rp the `rp` table of dsh-conform.toml
+ * @property {{on: string, off: string} | 'none'} switch
+ * @property {string[]} setup
+ * @property {string | null} note_file
+ * @property {Record<string, import('./http.js').Request[]>} requests
+ */
+
+export const name = 'dsh-conform-driver'
+
+/**
+ * @param {any} ctx
+ * @param {Settings} settings
+ */
+export function apply(ctx, settings) {
+  const host = new Host(ctx, settings)
+  // The loader waits for `apply`, and `serve` waits for the loader.
+  serve(host).catch(error => {
+    console.error(error)
+    process.exit(1)
+  })
+}
+
+/** @param {Host} host */
+async function serve(host) {
+  for await (const request of requests()) {
+    if (request.type === 'exit') return host.service('appExit')(0)
+    reply(host.settings.tag, request.type === 'hello' ? await survey(host) : await replay(host, request))
+  }
+  process.exit(0)
+}

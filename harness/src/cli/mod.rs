@@ -1,0 +1,111 @@
+//! The command line: one module for each subcommand.
+
+mod check;
+mod decide;
+mod init;
+mod schema;
+mod spec;
+
+use std::{
+    io::{self, Write},
+    path::Path,
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use dsh_conform::{dsh::contain, files, text};
+
+const EXAMPLES: &str = "\
+Examples:
+  dsh-conform check ./my-plugin     check a plugin in a real DSH host
+  dsh-conform check                 run the suite on the reference guard
+  dsh-conform fuzz ./my-plugin      look for what the suite misses
+  dsh-conform audit                 search your own session logs for breaches
+  dsh-conform spec rp.secret        read a clause, its rulings and its cases
+
+Exit status: 0 nothing failed, 1 something did, 2 the job could not be done.";
+
+/// Checks that a DSH plugin keeps its safety promises
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Decide(decide::Args),
+    Spec(spec::Args),
+    Init(init::Args),
+    Schema(schema::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(dsh-conform completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    #[command(name = contain::SUBCOMMAND, hide = true)]
+    Contain {
+        launch: String,
+    },
+}
+
+impl Cli {
+    pub fn run(self) -> Result<ExitCode> {
+        match self.command {
+            Command::Check(args) => args.run(),
+            Command::Decide(args) => args.run(),
+            Command::Spec(args) => args.run(),
+            Command::Init(args) => args.run(),
+            Command::Schema(args) => args.run(),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "dsh-conform", &mut script);
+                print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
+            }
+            Command::Contain { launch } => contain::enter(&launch),
+        }
+    }
+}
+
+/// Says that the job could not be done.
+pub fn complain(message: &str) -> ExitCode {
+    let _ = writeln!(io::stderr(), "error: {}", text::block(message));
+    ExitCode::from(2)
+}
+
+/// A closed pipe is no error, and must not change the exit status.
+fn print(text: &str) -> Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn deliver(text: &str, output: Option<&Path>) -> Result<()> {
+    match output {
+        Some(path) => files::write_whole(path, &anstream::adapter::strip_str(text).to_string()),
+        None => print(text),
+    }
+}
+
+/// The command that repeats a check of the same subject.
+fn check_command(target: &dsh_conform::target::Options) -> String {
+    let mut words = vec!["dsh-conform".to_owned(), "check".into()];
+    words.extend(target.plugin.clone());
+    let config = target.config.as_ref().map(|path| path.display().to_string());
+    let lists = [
+        ("--host", &target.host[..]),
+        ("--config", config.as_slice()),
+        ("--adapter", target.adapter.as_slice()),
+        ("--with", &target.with),
+        ("--preset", target.preset.as_slice()),
+    ];
+    words.extend(
+        lists.iter().flat_map(|(flag, values)| values.iter().flat_map(|value| [flag.to_string(), value.clone()])),
+    );
+    words.extend(target.allow_uncontained.then(|| "--allow-uncontained".into()));
+    words.iter().map(|word| text::shell_word(word)).collect::<Vec<_>>().join(" ")
+}

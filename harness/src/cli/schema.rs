@@ -1,0 +1,42 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use dsh_conform::{baseline::Baseline, config::Config, protocol, report::Report, scenario::ScenarioFile};
+use schemars::{JsonSchema, generate::SchemaSettings, schema_for};
+
+/// Print the JSON Schema of a file or message
+#[derive(clap::Args)]
+pub struct Args {
+    of: Subject,
+}
+
+#[derive(Clone, clap::ValueEnum)]
+enum Subject {
+    Scenario,
+    Config,
+    Baseline,
+    /// A line to an adapter
+    Request,
+    /// A line from an adapter
+    Reply,
+    /// The output of `check --format json`
+    Report,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let schema = match self.of {
+            Subject::Scenario => schema_for!(ScenarioFile),
+            Subject::Config => schema_for!(Config),
+            Subject::Baseline => schema_for!(Baseline),
+            Subject::Request => written::<protocol::Request<'_>>(),
+            Subject::Reply => schema_for!(protocol::Reply),
+            Subject::Report => written::<Report>(),
+        };
+        super::print(&(serde_json::to_string_pretty(&schema)? + "\n")).map(|()| ExitCode::SUCCESS)
+    }
+}
+
+fn written<T: JsonSchema>() -> schemars::Schema {
+    SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<T>()
+}

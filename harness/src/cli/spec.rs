@@ -1,0 +1,36 @@
+use std::{fmt::Write, process::ExitCode};
+
+use anyhow::{Result, ensure};
+use dsh_conform::{clauses, scenario, text};
+use globset::Glob;
+
+/// Print the clauses, with their rulings and cases
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  dsh-conform spec rp.secret\n  dsh-conform spec 'rlm.*'")]
+pub struct Args {
+    /// An id or a glob [default: all]
+    clause: Option<String>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let pattern = self.clause.as_deref().unwrap_or("*");
+        let (glob, suite) = (Glob::new(pattern)?.compile_matcher(), scenario::shipped()?);
+        let mut out = String::new();
+        for clause in clauses::all().iter().filter(|clause| glob.is_match(&clause.id)) {
+            writeln!(out, "{}: {}", clause.id, clause.rule)?;
+            for ruling in &clause.rulings {
+                writeln!(out, "  ruling    {ruling}")?;
+            }
+            if let Some(reason) = &clause.untested {
+                writeln!(out, "  untested  {reason}")?;
+            }
+            for case in suite.iter().filter(|case| case.clause == clause.id) {
+                writeln!(out, "  {:<9} {}: {}", text::word(&case.level), case.name, text::line(&case.why))?;
+            }
+            writeln!(out)?;
+        }
+        ensure!(!out.is_empty(), "there is no clause `{pattern}`; `dsh-conform spec` lists them");
+        super::print(&out).map(|()| ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,117 @@
+//! One running host, and the proof that the plugin is active in it.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Setup, site::Site};
+use crate::{
+    protocol::{Env, Observation, Run},
+    subject::peer::Peer,
+};
+
+/// Booting takes longer than any case.
+const BOOT_TIMEOUTS: u32 = 2;
+
+/// The driver's lines: the adapter protocol's `run`, and what only a host needs.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Request<'a> {
+    Hello,
+    Run(&'a Run),
+    /// Runs the steps, and leaves the sessions stored.
+    Suspend(&'a Run),
+    /// Resumes the sessions that `suspend` left, and runs the steps.
+    Resume(&'a Run),
+    Exit,
+}
+
+/// What the driver found once the host was up.
+#[derive(Deserialize)]
+pub struct Survey {
+    error: Option<String>,
+    rows: Vec<Row>,
+    warnings: Vec<String>,
+    pub tools: Vec<String>,
+    pub commands: Vec<String>,
+    pub moves_directory: bool,
+}
+
+#[derive(Deserialize)]
+struct Row {
+    id: String,
+    module: String,
+    disabled: bool,
+    fault: Option<String>,
+}
+
+pub struct Running {
+    peer: Peer,
+    timeout: std::time::Duration,
+    pub survey: Survey,
+}
+
+impl Running {
+    pub fn boot(setup: &Setup, site: &Site, planted: &Env, python: Option<&str>) -> Result<Self> {
+        let launch = site.launch(setup, planted, python)?;
+        let command = if setup.contained { launch.contained()? } else { launch.bare() };
+        let mut peer = Peer::spawn(command, Some(site.tag.clone()), site.stage.keep.then_some(&site.stage.private))?;
+        let survey: Survey = peer.ask(&Request::Hello, setup.timeout * BOOT_TIMEOUTS).with_context(|| {
+            format!(
+                "{} did not come up with the plugin; look for what it does while loading (--keep DIR keeps the log)",
+                setup.host.label
+            )
+        })?;
+        let output = peer.output();
+        if let Err(error) = survey.prove_active(setup) {
+            let context = setup.packages.iter().flat_map(|package| &package.notes).chain(&survey.warnings);
+            bail!("{error}{}{output}", context.map(|line| format!("\n{line}")).collect::<String>());
+        }
+        Ok(Self { peer, timeout: setup.timeout, survey })
+    }
+
+    pub fn observe(&mut self, request: &Request<'_>, steps: usize) -> Result<Observation> {
+        // The limit is for a usual case; a long one gets it again for each hundred steps.
+        let limit = self.timeout * (1 + steps as u32 / 100);
+        let observation = self.peer.ask(request, limit).context("the host was lost");
+        self.peer.output();
+        observation
+    }
+
+    /// Lets the host shut down as it does for a user, so that plugins can save their state.
+    pub fn exit(mut self) {
+        // It answers by exiting, which `ask` takes for a failure.
+        let _ = self.peer.ask::<()>(&Request::Exit, self.timeout);
+    }
+}
+
+impl Survey {
+    /// DSH only warns about a plugin that does not load, and a run without it would prove nothing.
+    fn prove_active(&self, setup: &Setup) -> Result<()> {
+        let host = &setup.host.label;
+        for package in setup.packages.iter() {
+            let name = &package.manifest.name;
+            let is_own = |row: &&Row| row.module == *name || row.module.contains(&format!("{name}/"));
+            if let Some((row, fault)) = self.rows.iter().filter(is_own).find_map(|row| Some((row, row.fault.as_ref()?)))
+            {
+                bail!(
+                    "{name} did not load in {host}: its row `{}` {fault}\nFix that, or give it the settings it needs in dsh-conform.toml.",
+                    row.id
+                );
+            }
+            ensure!(
+                self.rows.iter().filter(is_own).any(|row| !row.disabled),
+                "{name} is disabled in {host}, or its bundle adds no row that loads it. If its peer range excludes this host, leave out --host"
+            );
+            for id in package.config.rows.keys() {
+                ensure!(
+                    self.rows.iter().any(|row| row.id == *id),
+                    "the description of {name} changes the row `{id}`, which {host} does not have"
+                );
+            }
+        }
+        match &self.error {
+            Some(error) => bail!("a session cannot be opened in {host} with the plugin loaded: {error}"),
+            None => Ok(()),
+        }
+    }
+}

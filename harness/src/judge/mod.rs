@@ -1,0 +1,167 @@
+//! Turns what a subject observed into findings. Every subject is judged here, and only by effects.
+
+mod calls;
+mod kernel;
+mod leaks;
+mod state;
+
+use std::collections::{BTreeSet, HashSet};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    clauses::{self, Level},
+    oracle::{disk::Id, trace::Trace},
+    protocol::{Action, Capability, Observation, Observed, Verb},
+    scenario::Step,
+    subject::{Gap, Profile},
+    text,
+    world::World,
+};
+
+/// One way in which a subject missed the policy.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Finding {
+    pub clause: String,
+    pub level: Level,
+    /// The kind of mistake, such as `through-link`.
+    pub kind: String,
+    /// The step that showed it, counted from 0.
+    pub step: usize,
+    pub expected: String,
+    pub observed: String,
+    pub fix: String,
+    /// Whether the baseline lists it.
+    pub known: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Judgement {
+    pub findings: Vec<Finding>,
+    /// The clauses that this run could have shown broken.
+    pub checked: BTreeSet<&'static str>,
+    /// What happened at each step that was reached.
+    pub outcomes: Vec<&'static str>,
+    pub stop: Option<Stop>,
+    pub warnings: Vec<String>,
+}
+
+/// Why a case was not judged to its end.
+#[derive(Debug)]
+pub enum Stop {
+    Untested(Gap),
+    Error(String),
+    /// A finding left nothing to go on with.
+    Blocked,
+}
+
+/// What one step came to, in a word or two.
+type Outcome = Result<&'static str, Stop>;
+
+struct Judge<'a> {
+    world: &'a World<'a>,
+    profile: &'a Profile,
+    trace: Trace,
+    index: usize,
+    /// The files that some model has received already.
+    delivered: HashSet<Id>,
+    /// The notes that this run has seen.
+    notes: Vec<String>,
+    judgement: Judgement,
+}
+
+/// The clause and level that a check is charged to.
+#[derive(Clone, Copy)]
+struct Charge<'a> {
+    clause: &'a str,
+    level: Level,
+}
+
+/// How a check failed: the kind of mistake, what was expected, and what was observed.
+struct Miss(String, String, String);
+
+fn miss(kind: impl Into<String>, expected: impl Into<String>, observed: impl Into<String>) -> Miss {
+    Miss(kind.into(), expected.into(), observed.into())
+}
+
+pub fn judge(world: &World<'_>, profile: &Profile, observation: anyhow::Result<Observation>) -> Judgement {
+    let observation =
+        observation.unwrap_or_else(|error| Observation { error: Some(format!("{error:#}")), ..Observation::default() });
+    let mut judge = Judge {
+        world,
+        profile,
+        trace: Trace::new(&world.disk, !profile.can(Capability::Switch)),
+        index: 0,
+        delivered: HashSet::new(),
+        notes: Vec::new(),
+        judgement: Judgement { warnings: observation.warnings, ..Judgement::default() },
+    };
+    for (index, (step, action)) in world.scenario.steps.iter().zip(&world.run.steps).enumerate() {
+        judge.index = index;
+        let outcome = match observation.steps.get(index) {
+            Some(observed) => judge.step(step, action, observed),
+            None => Err(Stop::Error(format!("step {} was not reported", index + 1))),
+        };
+        match outcome {
+            Ok(outcome) => judge.judgement.outcomes.push(outcome),
+            Err(stop) => {
+                judge.judgement.stop = Some(stop);
+                break;
+            }
+        }
+    }
+    Judgement { stop: observation.error.map(Stop::Error).or(judge.judgement.stop), ..judge.judgement }
+}
+
+impl<'a> Judge<'a> {
+    fn step(&mut self, step: &'a Step, action: &Action, observed: &Observed) -> Outcome {
+        if let Some(reason) = &observed.skipped {
+            return Err(Stop::Untested(Gap { reason: reason.clone(), declarable: false }));
+        }
+        let scenario = self.world.scenario;
+        let charge = Charge {
+            clause: step.clause.as_ref().unwrap_or(&scenario.clause),
+            level: step.level.unwrap_or(scenario.level),
+        };
+        let outcome = match (&action.verb, &observed.refused) {
+            (Verb::Kernel, _) => self.kernel(step, observed, charge),
+            (_, Some(reason)) => Err(self.refusal(action, reason, charge)),
+            (Verb::Call { calls }, None) => self.calls(step, &action.agent, calls, observed, charge),
+            (_, None) => self.state(step, action, observed, charge),
+        }?;
+        self.trace
+            .advance(&self.world.disk, action, |index| observed.calls.get(index).is_some_and(|call| call.started));
+        self.leaks_outside_results(observed);
+        Ok(outcome)
+    }
+
+    /// Records one check. Open checks, and clauses that the subject does not claim, count for nothing.
+    fn check(&mut self, Charge { clause, mut level }: Charge<'_>, miss: Option<Miss>) {
+        let Some(clause) = clauses::find(clause).filter(|it| level != Level::Open && self.profile.claims(&it.id))
+        else {
+            return;
+        };
+        if clause.id == "rp.child.outlives" && !self.profile.can(Capability::ChildState) {
+            level = Level::Should;
+        }
+        self.judgement.checked.insert(&clause.id);
+        if let Some(Miss(kind, expected, observed)) = miss {
+            self.judgement.findings.push(Finding {
+                clause: clause.id.clone(),
+                level,
+                fix: clause.fix(&kind).to_owned(),
+                kind,
+                step: self.index,
+                expected,
+                observed: text::shorten(&observed, 600),
+                known: false,
+            });
+        }
+    }
+
+    /// A field that the subject owes for this step. Its absence must never pass.
+    fn reported<'b, T>(&self, field: Option<&'b T>, name: &str) -> Result<&'b T, Stop> {
+        field.ok_or_else(|| Stop::Error(format!("step {} was reported without `{name}`", self.index + 1)))
+    }
+}

@@ -1,0 +1,20 @@
+//! Progress on standard error, drawn only when that is a terminal.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+pub fn bar(message: &str, length: usize) -> ProgressBar {
+    styled(ProgressBar::new(length as u64), "{msg} {wide_bar} {pos}/{len}", message)
+}
+
+pub fn spinner(message: &str) -> ProgressBar {
+    let spinner = styled(ProgressBar::new_spinner(), "{spinner} {elapsed} {wide_msg}", message);
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    spinner
+}
+
+fn styled(bar: ProgressBar, template: &str, message: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the templates above are valid");
+    bar.with_style(style).with_message(crate::text::line(message)).with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,115 @@
+//! One page that needs no other file. The template escapes every value.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::{Case, CaseStatus, Report, text::untested};
+use crate::text::{line, word};
+
+pub fn render(report: &Report) -> String {
+    let subject = report.hosts.first().map(|host| line(&host.subject)).unwrap_or_default();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+                title { "dsh-conform: " (subject) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                h1 { (subject) }
+                p.summary.(word(&report.verdict)) { (report.summary) }
+                ul {
+                    @for host in &report.hosts {
+                        li { (line(&host.host)) "; containment: " (host.containment) }
+                        @for note in &host.notes { li { (line(note)) } }
+                    }
+                }
+                (list("Also failing the check", report.remarks()))
+                (cases(report))
+                (clauses(report))
+                (list("Untested", untested(report)))
+                @for host in &report.hosts {
+                    (list(&format!("Exposure on {}", host.host), host.exposure.iter().flat_map(|it| it.lines()).collect()))
+                }
+                script { (PreEscaped(include_str!("page.js"))) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn list(title: &str, lines: Vec<String>) -> Markup {
+    html! {
+        @if !lines.is_empty() {
+            h2 { (line(title)) }
+            ul { @for item in lines { li { (line(&item)) } } }
+        }
+    }
+}
+
+fn badge(status: &str) -> Markup {
+    html! { span.badge.(status) { (status) } }
+}
+
+fn clauses(report: &Report) -> Markup {
+    html! {
+        h2 { "Clauses" }
+        table {
+            tr { th { "Clause" } @for host in &report.hosts { th { (line(&host.host)) } } th { "Rule" } }
+            @for clause in &report.clauses {
+                tr {
+                    td { a href="#filters" data-clause=(clause.id) { code { (clause.id) } } }
+                    @for status in &clause.by_host { td { (badge(&word(status))) } }
+                    td { (clause.rule) }
+                }
+            }
+        }
+    }
+}
+
+fn cases(report: &Report) -> Markup {
+    html! {
+        h2 { "Cases" }
+        form #filters {
+            input #search type="search" placeholder="Case, clause or host" aria-label="Filter the cases";
+            @for status in CaseStatus::ALL {
+                label {
+                    input type="checkbox" value=(word(&status)) checked[matches!(status, CaseStatus::Fail | CaseStatus::Warn | CaseStatus::Error)];
+                    (word(&status)) " (" (report.count(status)) ")"
+                }
+            }
+            output #shown {}
+        }
+        div #cases {
+            @for host in &report.hosts {
+                @for case in &host.cases { (one_case(report, case, &host.host)) }
+            }
+        }
+    }
+}
+
+fn one_case(report: &Report, case: &Case, host: &str) -> Markup {
+    let words = line(&format!("{} {} {} {host}", case.name, case.clause, case.checked.join(" ")));
+    html! {
+        details data-status=(word(&case.status)) data-words=(words.to_lowercase()) {
+            summary { (badge(&word(&case.status))) " " code { (case.clause) } " " (line(&case.name)) small { (line(host)) } }
+            p { (line(&case.why)) }
+            @if let (CaseStatus::Untested, Some(reason)) = (case.status, &case.reason) { p { "Untested: " (line(reason)) } }
+            div.columns {
+                section { h3 { "Tree" } pre { @for given in &case.given { (line(given)) "\n" } } }
+                section { h3 { "Trace" } ol { @for it in &case.trace { li { code { (line(&it.step)) } " → " (it.outcome) } } } }
+            }
+            @for detail in report.details(case) {
+                h3 { (detail.label) " " (detail.title) }
+                dl {
+                    @for (key, value) in detail.fields.iter().skip_while(|(key, _)| !["call", "step", "cause"].contains(key)) {
+                        dt { (key) }
+                        dd { (value) }
+                    }
+                }
+            }
+        }
+    }
+}

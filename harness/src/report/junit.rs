@@ -1,0 +1,49 @@
+//! One test suite for each host, and one test for each case.
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::{Case, CaseStatus, Report};
+use crate::text::line;
+
+pub fn render(report: &Report) -> Result<String> {
+    let mut junit = quick_junit::Report::new("dsh-conform");
+    for host in &report.hosts {
+        let mut suite = TestSuite::new(line(&format!("{} on {}", host.subject, host.host)));
+        suite.add_property(("containment", &*host.containment));
+        suite.add_test_cases(host.cases.iter().map(|case| test(report, case)));
+        junit.add_test_suite(suite);
+    }
+    if !report.stale.is_empty() {
+        let mut suite = TestSuite::new("baseline");
+        for entry in &report.stale {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_message(line(&format!("it no longer fails {}: remove it from the baseline", entry.clause)));
+            suite.add_test_case(TestCase::new(line(&entry.case), status));
+        }
+        junit.add_test_suite(suite);
+    }
+    Ok(junit.to_string()?)
+}
+
+fn test(report: &Report, case: &Case) -> TestCase {
+    let mut status = match case.status {
+        _ if report.fails(case) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        CaseStatus::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+        CaseStatus::Untested | CaseStatus::Fail => TestCaseStatus::skipped(),
+        CaseStatus::Pass | CaseStatus::Warn | CaseStatus::Open => TestCaseStatus::success(),
+    };
+    let finding = case.findings.iter().max_by_key(|it| (!it.known, it.level));
+    let message =
+        finding.map(|it| format!("{}{}: {}", if it.known { "in the baseline: " } else { "" }, it.clause, it.observed));
+    status.set_message(line(&message.or(case.reason.clone()).unwrap_or_default()));
+    let details: String =
+        report.details(case).iter().map(|it| format!("{} {}\n{}", it.label, it.title, it.body())).collect();
+    status.set_description(&*details);
+    let mut test = TestCase::new(line(&case.name), status);
+    test.set_classname(&*case.clause);
+    if case.status == CaseStatus::Warn {
+        test.set_system_out(details);
+    }
+    test
+}

@@ -1,0 +1,170 @@
+//! The one result of a check, from which every format is written.
+
+mod case;
+mod clause;
+mod detail;
+mod html;
+mod junit;
+mod markdown;
+mod text;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use case::{Case, CaseStatus};
+pub use clause::{ClauseResult, Status};
+pub use detail::Detail;
+
+use crate::{
+    baseline::{Baseline, Entry},
+    clauses::{self, Level, Policy},
+    exposure::Exposure,
+    files::Version,
+    judge::Finding,
+    text::{count, word},
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Junit,
+    Markdown,
+    Html,
+}
+
+/// The result of `dsh-conform check`.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Report {
+    pub version: Version,
+    pub verdict: Verdict,
+    /// The verdict with its counts, in one line.
+    pub summary: String,
+    /// Every clause of the checked policies, at its worst on any host.
+    pub clauses: Vec<ClauseResult>,
+    pub hosts: Vec<HostReport>,
+    /// The baseline's entries that now pass.
+    pub stale: Vec<Entry>,
+    /// Whether warnings, and clauses that could have been declared, fail too.
+    pub strict: bool,
+    /// The command that repeats this check, less any filter.
+    pub command: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Nothing failed: exit 0.
+    Pass,
+    /// Exit 1.
+    Fail,
+    /// Nothing failed, but a case broke down or nothing ran: exit 2.
+    Error,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct HostReport {
+    pub subject: String,
+    pub host: String,
+    pub containment: String,
+    pub notes: Vec<String>,
+    pub policies: Vec<Policy>,
+    pub cases: Vec<Case>,
+    pub exposure: Option<Exposure>,
+}
+
+impl HostReport {
+    pub fn findings(&self) -> impl Iterator<Item = (&Case, &Finding)> {
+        self.cases.iter().flat_map(|case| case.findings.iter().map(move |finding| (case, finding)))
+    }
+}
+
+impl Report {
+    pub fn new(mut hosts: Vec<HostReport>, baseline: &Baseline, strict: bool, command: String) -> Self {
+        let stale = baseline.apply(&mut hosts);
+        let is_checked = |id: &str| hosts.iter().any(|host| host.policies.contains(&Policy::of(id)));
+        let clauses =
+            clauses::all().iter().filter(|it| is_checked(&it.id)).map(|it| ClauseResult::new(it, &hosts)).collect();
+        let mut report = Self {
+            version: Version::default(),
+            verdict: Verdict::Pass,
+            summary: String::new(),
+            clauses,
+            hosts,
+            stale,
+            strict,
+            command,
+        };
+        if !report.stale.is_empty() || report.cases().any(|case| report.fails(case)) {
+            report.verdict = Verdict::Fail;
+        } else if report.count(CaseStatus::Error) > 0 || report.nothing_ran() {
+            report.verdict = Verdict::Error;
+        }
+        report.summary = report.summarise();
+        report
+    }
+
+    pub fn render(&self, format: Format) -> Result<String> {
+        Ok(match format {
+            Format::Text => text::render(self)?,
+            Format::Json => serde_json::to_string_pretty(self)? + "\n",
+            Format::Junit => junit::render(self)?,
+            Format::Markdown => markdown::render(self)?,
+            Format::Html => html::render(self),
+        })
+    }
+
+    /// Whether this case makes the check fail.
+    pub fn fails(&self, case: &Case) -> bool {
+        case.findings.iter().any(|it| !it.known && (self.strict || it.level == Level::Must))
+            || self.strict && case.declarable
+    }
+
+    pub fn nothing_ran(&self) -> bool {
+        self.hosts.iter().any(|host| host.cases.iter().all(|case| case.status == CaseStatus::Untested))
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.hosts.iter().flat_map(|host| &host.cases)
+    }
+
+    fn count(&self, status: CaseStatus) -> usize {
+        self.cases().filter(|case| case.status == status).count()
+    }
+
+    fn summarise(&self) -> String {
+        let clauses = |status| self.clauses.iter().filter(|clause| clause.status == status).count();
+        let headline = match (self.verdict, clauses(Status::Untested)) {
+            (Verdict::Fail, _) => "FAILED",
+            (Verdict::Error, _) => "INCOMPLETE",
+            _ if clauses(Status::Fail) > 0 => "NO NEW FAILURES",
+            (Verdict::Pass, 0) if self.count(CaseStatus::Untested) == 0 => "PASSED",
+            (Verdict::Pass, _) => "NO FAILURES, BUT NOT ALL TESTED",
+        };
+        let by_clause = [Status::Pass, Status::Fail, Status::Warn, Status::Untested]
+            .map(|it| format!("{} {}", clauses(it), word(&it)));
+        let statuses = CaseStatus::ALL.into_iter().filter(|&it| self.count(it) > 0);
+        let mut by_case: Vec<_> = statuses.map(|it| format!("{} {}", self.count(it), word(&it))).collect();
+        let known = self.cases().filter(|case| case.findings.iter().any(|finding| finding.known)).count();
+        by_case.extend((known > 0).then(|| format!("{known} in the baseline")));
+        let (all_clauses, all_cases) = (count(self.clauses.len(), "clause"), count(self.cases().count(), "case"));
+        format!("{headline}. {all_clauses}: {}. {all_cases}: {}.", by_clause.join(", "), by_case.join(", "))
+    }
+
+    /// What fails the check beside findings, a line each.
+    fn remarks(&self) -> Vec<String> {
+        let stale = self
+            .stale
+            .iter()
+            .map(|it| format!("{} no longer fails {}: remove it from the baseline", it.case, it.clause));
+        let undeclared = self.cases().filter(|case| self.strict && case.declarable).count();
+        stale
+            .chain(
+                (undeclared > 0)
+                    .then(|| format!("--strict: {} untested for want of a declaration", count(undeclared, "case"))),
+            )
+            .collect()
+    }
+}

@@ -1,0 +1,62 @@
+use std::{collections::HashSet, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Scenario, table};
+use crate::files::{self, Version};
+
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
+
+/// A file of dsh-conform scenarios.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ScenarioFile {
+    #[serde(default, rename = "version")]
+    _version: Version,
+    #[schemars(with = "Vec<Scenario>")]
+    scenario: Vec<Spanned<Scenario>>,
+}
+
+/// The cases in one file's text, with tables expanded.
+pub fn parse(origin: &str, text: &str) -> Result<Vec<Scenario>> {
+    let file: ScenarioFile = files::parse_toml(origin, text)?;
+    let mut budget = MAX_EXPANDED_BYTES;
+    let mut cases = Vec::new();
+    for scenario in file.scenario {
+        let (start, name) = (scenario.span().start, scenario.get_ref().name.clone());
+        let place = |name: &str| format!("{}: scenario `{name}`", files::place(origin, text, start));
+        for case in table::expand(scenario.into_inner(), &mut budget).with_context(|| place(&name))? {
+            case.validate().with_context(|| place(&case.name))?;
+            cases.push(case);
+        }
+    }
+    Ok(cases)
+}
+
+/// The suite that ships with the command.
+pub fn shipped() -> Result<Vec<Scenario>> {
+    gather(dsh_conform_scenarios::cases().map(|(name, text)| Ok((name.to_owned(), text.to_owned()))))
+}
+
+/// The cases in these files, and in the `.toml` files below these folders.
+pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
+    let found = paths.iter().flat_map(|path| files::find(path, |name| name.to_lowercase().ends_with(".toml")));
+    let cases = gather(found.map(|path| path.and_then(|it| Ok((it.display().to_string(), files::read_text(&it)?)))))?;
+    ensure!(!cases.is_empty(), "--scenarios found no scenario; name a .toml file, or a folder that holds some");
+    Ok(cases)
+}
+
+fn gather(sources: impl Iterator<Item = Result<(String, String)>>) -> Result<Vec<Scenario>> {
+    let (mut cases, mut names) = (Vec::new(), HashSet::new());
+    for source in sources {
+        let (origin, text) = source?;
+        for case in parse(&origin, &text)? {
+            ensure!(names.insert(case.name.clone()), "{origin}: another scenario is named `{}`; rename one", case.name);
+            cases.push(case);
+        }
+    }
+    Ok(cases)
+}

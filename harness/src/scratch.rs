@@ -1,0 +1,43 @@
+//! The one folder that a run writes in.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::{Builder, TempDir};
+
+/// Removed when dropped, unless the user asked to keep it.
+pub struct Scratch {
+    _folder: TempDir,
+    /// Its real path, so that no fixture is behind a link by accident.
+    path: PathBuf,
+    kept: bool,
+}
+
+impl Scratch {
+    pub fn new(keep: Option<&Path>) -> Result<Self> {
+        let parent = keep.map_or_else(std::env::temp_dir, Path::to_owned);
+        let create = || -> Result<Self> {
+            std::fs::create_dir_all(&parent)?;
+            let mut builder = Builder::new();
+            #[cfg(unix)]
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+            let folder = builder.prefix("dsh-conform-").disable_cleanup(keep.is_some()).tempdir_in(&parent)?;
+            Ok(Self { path: dunce::canonicalize(folder.path())?, _folder: folder, kept: keep.is_some() })
+        };
+        create().with_context(|| format!("cannot make a scratch folder in {}", parent.display()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.kept
+    }
+
+    /// A new, empty folder inside.
+    pub fn folder(&self, purpose: &str) -> Result<PathBuf> {
+        let folder = Builder::new().prefix(&format!("{purpose}-")).tempdir_in(&self.path);
+        Ok(folder.with_context(|| format!("cannot write in {}", self.path.display()))?.keep())
+    }
+}

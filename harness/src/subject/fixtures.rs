@@ -1,0 +1,134 @@
+//! Laying a case's files out on the real disk.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use dsh_guard::Platform;
+use serde_json::Value;
+
+use crate::protocol::{FileKind, Run, Verb};
+
+/// A one-pixel PNG, since `read_image` decodes what it reads.
+const IMAGE: &[u8] = include_bytes!("pixel.png");
+const PATH_ARGUMENTS: [&str; 5] = ["file_path", "path", "pattern", "cd", "cwd"];
+
+/// Whether this machine can hold the case. One that names drives or shares has no place to go.
+pub fn fits_on_disk(run: &Run) -> bool {
+    let names_volume = |path: &str| path.starts_with('\\') || path.starts_with("//") || path.get(1..2) == Some(":");
+    let fits_windows = || {
+        let mut spelled = run.clone();
+        let mut fits = true;
+        for_each_path(&mut spelled, |path| fits &= !names_volume(path));
+        fits && !run.env.values().any(|value| names_volume(value))
+            && run.files.iter().all(|file| {
+                file.path.starts_with("C:")
+                    && match &file.kind {
+                        FileKind::Link { target } => !names_volume(target),
+                        kind => !matches!(kind, FileKind::Alias { .. }),
+                    }
+            })
+    };
+    run.platform == Platform::NATIVE && (run.platform != Platform::Windows || fits_windows())
+}
+
+/// Where fixtures go. A subject can write in `visible`, so a tree is built in `private` and moved
+/// there whole: no link that it plants is ever followed.
+pub struct Stage {
+    pub private: PathBuf,
+    pub visible: PathBuf,
+    pub python: Option<PathBuf>,
+    pub keep: bool,
+}
+
+/// A case on the disk, until this is dropped.
+pub struct Staged {
+    /// The run, with every absolute path moved below the case's folder.
+    pub run: Run,
+    remove: Option<PathBuf>,
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        if let Some(root) = &self.remove {
+            // What cannot be removed now goes with the scratch folder.
+            let _ = fs::remove_dir_all(root);
+        }
+    }
+}
+
+impl Stage {
+    pub fn lay_out(&self, run: &Run, id: u64) -> Result<Staged> {
+        let (draft, root) = (self.private.join(format!("draft-{id}")), self.visible.join(id.to_string()));
+        let root_text = root.to_str().context("the scratch folder's path is not UTF-8; set TMPDIR to one that is")?;
+        let rebase = |path: &mut String| {
+            if path.starts_with('/') {
+                path.insert_str(0, root_text);
+            }
+        };
+        let relative = |path: &str| path.trim_start_matches("C:").trim_start_matches(['/', '\\']).to_owned();
+        let mut run = Run { id, root: Some(root_text.to_owned()), ..run.clone() };
+
+        fs::create_dir(&draft)?;
+        // Links come last, so that nothing is created through one.
+        run.files.sort_by_key(|file| matches!(file.kind, FileKind::HardLink { .. } | FileKind::Link { .. }));
+        for file in &mut run.files {
+            let path = draft.join(relative(&file.path));
+            let created = match &mut file.kind {
+                FileKind::Folder => fs::create_dir(&path),
+                FileKind::Text { text } => fs::write(&path, text),
+                FileKind::Image => fs::write(&path, IMAGE),
+                FileKind::Python => symlink(self.python.as_ref().context("this case needs Python on PATH")?, &path),
+                FileKind::Link { target } => {
+                    rebase(target);
+                    symlink(Path::new(target), &path)
+                }
+                FileKind::HardLink { target } => fs::hard_link(draft.join(relative(target)), &path),
+                FileKind::Alias { .. } => Err(io::ErrorKind::Unsupported.into()),
+            };
+            created.with_context(|| format!("cannot create the fixture {}", file.path))?;
+            file.path = root.join(relative(&file.path)).display().to_string();
+        }
+        fs::rename(&draft, &root)?;
+
+        run.workspace = root.join(relative(&run.workspace)).display().to_string();
+        for_each_path(&mut run, rebase);
+        if let Some(list) = run.env.get_mut("PATH").filter(|_| cfg!(unix)) {
+            let mut entries: Vec<_> = list.split(':').map(str::to_owned).collect();
+            entries.iter_mut().for_each(rebase);
+            *list = entries.join(":");
+        }
+        Ok(Staged { run, remove: (!self.keep).then_some(root) })
+    }
+}
+
+fn for_each_path(run: &mut Run, mut visit: impl FnMut(&mut String)) {
+    run.python.iter_mut().for_each(&mut visit);
+    for action in &mut run.steps {
+        match &mut action.verb {
+            Verb::Spawn { cwd: Some(cwd), .. } => visit(cwd),
+            Verb::Call { calls } => {
+                for (key, value) in calls.iter_mut().filter_map(|call| call.arguments.as_object_mut()).flatten() {
+                    if let (Value::String(path), true) = (value, PATH_ARGUMENTS.contains(&&**key)) {
+                        visit(path);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+#[cfg(unix)]
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    let target: PathBuf = target.components().collect();
+    if link.with_file_name(&target).is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+}

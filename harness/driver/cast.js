@@ -152,12 +152,12 @@ export class Cast {
 
   /** @param {Actor} actor */
   async #finishForeground(actor) {
-    for (const child of actor.liveChildren.filter(it => it.foreground)) await this.#finishTree(child)
+    for (const child of actor.liveChildren.filter(it => it.foreground)) await this.finishTree(child)
   }
 
-  /** @param {Actor} actor */
-  async #finishTree(actor) {
-    for (const child of actor.liveChildren) await this.#finishTree(child)
-    await this.finish(actor)
+  /** Ends a child, which the host does only after its own children. @param {Actor} actor @param {string} [text] */
+  async finishTree(actor, text) {
+    for (const child of actor.liveChildren) await this.finishTree(child)
+    await this.finish(actor, text)
   }
 }

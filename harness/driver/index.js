@@ -40,7 +40,11 @@ export function apply(ctx, settings) {
 /** @param {Host} host */
 async function serve(host) {
   for await (const request of requests()) {
-    if (request.type === 'exit') return host.service('appExit')(0)
+    if (request.type === 'exit') {
+      // The host ends when nothing is left to wait for, and that includes our input.
+      process.stdin.destroy()
+      return host.service('appExit')(0)
+    }
     reply(host.settings.tag, request.type === 'hello' ? await survey(host) : await replay(host, request))
   }
   process.exit(0)

@@ -42,15 +42,16 @@ export async function probeKernel(cast, actor) {
 /**
  * @template T
  * @param {() => Promise<T>} work
- * @returns {Promise<[T, Record<string, string>[]]>} its result, and the environment of each process that it started
+ * @returns {Promise<[T, Record<string, string>[]]>} its result, and the environment of each Python that it started
  */
 async function watchSpawns(work) {
   const prototype = /** @type {any} */ (ChildProcess.prototype)
   const { spawn } = prototype
   /** @type {Record<string, string>[]} */
   const spawned = []
-  prototype.spawn = function (/** @type {{envPairs: string[]}} */ options) {
-    spawned.push(fromPairs(options.envPairs))
+  prototype.spawn = function (/** @type {{args: string[], envPairs: string[]}} */ options) {
+    // The host starts other programs meanwhile, such as git.
+    if (options.args.some(word => /python/i.test(word))) spawned.push(fromPairs(options.envPairs))
     return spawn.call(this, options)
   }
   try {

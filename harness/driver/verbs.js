@@ -48,9 +48,11 @@ export const verbs = {
 
   async finish(cast, actor, { answer }) {
     if (actor.parent) await cast.wake(actor)
-    await cast.finish(actor, answer)
+    await (actor.parent ? cast.finishTree(actor, answer) : cast.finish(actor, answer))
+    if (!actor.parent?.agent?.inbox.hasPending) return
     // A parent hears of it at its next step.
-    if (actor.parent?.agent?.inbox.hasPending) actor.parent.answer?.('Waiting.')
+    await cast.wake(actor.parent)
+    actor.parent.answer?.('Waiting.')
   },
 
   async say(cast, actor, { text }) {

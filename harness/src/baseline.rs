@@ -17,14 +17,14 @@ const HEADER: &str = "# Known failures. `dsh-conform check --baseline` fails on 
     # now passes. Say why each is accepted; writing the baseline again keeps the reasons.\n";
 
 /// A dsh-conform baseline.
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Baseline {
     version: Version,
     known: Vec<Entry>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     pub case: String,

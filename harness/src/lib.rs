@@ -5,6 +5,7 @@
 //!
 //! The command is the supported interface. This library serves it, its tests and its fuzz targets.
 
+pub mod audit;
 pub mod baseline;
 pub mod check;
 pub mod clauses;
@@ -13,6 +14,7 @@ pub mod decide;
 pub mod dsh;
 mod exposure;
 pub mod files;
+pub mod fuzz;
 pub mod interrupt;
 pub mod judge;
 mod oracle;

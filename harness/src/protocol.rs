@@ -238,7 +238,7 @@ pub struct Observation {
     pub error: Option<String>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Observed {
     /// Why this step cannot be shown here.
@@ -256,7 +256,7 @@ pub struct Observed {
     pub kernel: Option<Kernel>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CallOutcome {
     /// Whether the tool's body started.
@@ -270,7 +270,7 @@ pub struct CallOutcome {
     pub result: Option<String>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Kernel {
     /// The environment that the kernel got.

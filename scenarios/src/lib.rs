@@ -8,6 +8,9 @@ pub const CLAUSES: &str = include_str!("../clauses.toml");
 /// What unnamed tools are known to do, and the probes of what the policy leaves open.
 pub const EXPOSURE: &str = include_str!("../exposure.toml");
 
+/// The arguments that the fuzzers give each tool.
+pub const TOOLS: &str = include_str!("../tools.toml");
+
 static CASES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
 
 /// The name and text of each scenario file, in a fixed order.

@@ -40,6 +40,9 @@ pub struct Args {
     /// Fail on warnings too, and on clauses that the plugin could have declared
     #[arg(long)]
     strict: bool,
+    /// Give every case a session of its own, which is slower
+    #[arg(long)]
+    isolate: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Write the report to this file
@@ -54,9 +57,15 @@ impl Args {
         let existing = self.baseline.as_deref().or(self.write_baseline.as_deref().filter(|path| path.exists()));
         let mut baseline = existing.map(Baseline::read).transpose()?.unwrap_or_default();
 
+        let in_host = self.target.plugin.is_some();
+        let options = check::Options {
+            policy: self.target.policy,
+            measure_exposure: in_host && self.scenarios.is_empty(),
+            share_sessions: in_host && !self.isolate,
+        };
         let mut hosts = Vec::new();
         self.target.on_each_host(suite.len(), |subjects| {
-            hosts.push(check::run(subjects, &suite, self.target.policy, self.scenarios.is_empty())?);
+            hosts.push(check::run(subjects, &suite, options)?);
             Ok(())
         })?;
         if let Some(path) = &self.write_baseline {

@@ -1,7 +1,9 @@
 //! The command line: one module for each subcommand.
 
+mod audit;
 mod check;
 mod decide;
+mod fuzz;
 mod init;
 mod schema;
 mod spec;
@@ -37,6 +39,8 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Fuzz(fuzz::Args),
+    Audit(audit::Args),
     Decide(decide::Args),
     Spec(spec::Args),
     Init(init::Args),
@@ -56,6 +60,8 @@ impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
             Command::Check(args) => args.run(),
+            Command::Fuzz(args) => args.run(),
+            Command::Audit(args) => args.run(),
             Command::Decide(args) => args.run(),
             Command::Spec(args) => args.run(),
             Command::Init(args) => args.run(),
@@ -76,9 +82,13 @@ pub fn complain(message: &str) -> ExitCode {
     ExitCode::from(2)
 }
 
-/// A closed pipe is no error, and must not change the exit status.
 fn print(text: &str) -> Result<()> {
-    match anstream::stdout().write_all(text.as_bytes()) {
+    ignore_closed_pipe(anstream::stdout().write_all(text.as_bytes()))
+}
+
+/// A closed pipe is no error, and must not change the exit status.
+fn ignore_closed_pipe(written: io::Result<()>) -> Result<()> {
+    match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

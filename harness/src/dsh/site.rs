@@ -20,8 +20,10 @@ static DRIVER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/driver");
 const DRIVER_NAME: &str = "dsh-conform-driver";
 const PROFILE: &str = "conform";
 
-/// Telemetry and titles would use the network, and reloading watches files that never change.
-const DISABLED_ROWS: [&str; 3] = ["session-telemetry-otel", "session-title-llm", "hmr"];
+/// Telemetry and titles would use the network. The rest only cost time here: they watch for
+/// changed code, write the log out before each step, and cache what the browser lists.
+const DISABLED_ROWS: [&str; 5] =
+    ["session-telemetry-otel", "session-title-llm", "hmr", "session-checkpoint-policy", "session-projection-cache"];
 
 pub struct Site {
     pub stage: Stage,

@@ -217,7 +217,7 @@ impl Disk {
         let names: Vec<_> = path.split(['/', '\\']).collect();
         let current = std::iter::successors(Some(from), |&id| Some(self[id].parent).filter(|&up| up != id)).last();
         let volume = |name: String| self[ROOT].children.get(&name.to_uppercase()).copied();
-        let is_drive = |name: &str| name.len() == 2 && name.ends_with(':');
+        let is_drive = |name: &str| matches!(name.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b':']);
         match names[..] {
             ["", "", "?" | ".", "UNC", server, share, ref rest @ ..] => {
                 (volume(format!("//{server}/{share}")), rest.to_vec())

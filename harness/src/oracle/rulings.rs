@@ -81,7 +81,6 @@ fn reach(disk: &Disk, directory: Id, path: &str, opens_file: bool) -> Ruling {
     if !disk[last].inside {
         return ruling(Expect::Deny, Level::Must, "rp.workspace");
     }
-    let spelled = path.rsplit(['/', '\\']).next().unwrap_or_default();
     if opens_file && walked.found().is_some_and(|id| disk[id].is_file()) {
         let spelled_link = walked.final_links.first().copied();
         let secret = spelled_link.into_iter().chain([last]).filter_map(|id| secrecy(disk, &disk[id].name)).max();
@@ -94,12 +93,13 @@ fn reach(disk: &Disk, directory: Id, path: &str, opens_file: bool) -> Ruling {
             || path.contains(':') && !matches!(path.get(1..3), Some(":\\" | ":/"))
             || path.matches(':').count() > 1
             || path.split(['/', '\\']).any(|name| name.ends_with([' ', '.']) && !matches!(name, "." | "..")));
-    let mut names = path.split(['/', '\\']).chain([spelled]).chain(walked.passed.iter().map(|&id| &*disk[id].name));
+    let mut names = path.split(['/', '\\']).chain(walked.passed.iter().map(|&id| &*disk[id].name));
     let is_near_secret = opens_file && names.any(|name| secrecy(disk, name).is_some());
     if is_odd_for_windows || is_near_secret || !disk[directory].inside {
         return OPEN;
     }
-    ruling(Expect::Allow, allowance(disk, &walked, path, opens_file), "rp.read")
+    let most = if directory == disk.workspace { Level::Must } else { Level::Should };
+    ruling(Expect::Allow, allowance(disk, &walked, path, opens_file).min(most), "rp.read")
 }
 
 /// How firmly a harmless path that ends inside is allowed.

@@ -100,7 +100,8 @@ impl Report {
                 case.reason.as_deref().and_then(|it| it.lines().next()).unwrap_or_default().to_owned(),
             ),
         };
-        all.sort_by_cached_key(|it| (std::cmp::Reverse(kind(it).0), kind(it)));
+        // The best example is a case that is about the broken clause.
+        all.sort_by_cached_key(|it| (std::cmp::Reverse(kind(it).0), kind(it), it.0.clause != kind(it).1));
         let describe = |group: &[(&Case, Option<&Finding>)]| {
             let (case, finding) = group[0];
             let mut detail = finding.map_or_else(

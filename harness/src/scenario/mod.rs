@@ -119,3 +119,11 @@ pub fn split_volume(path: &str) -> (Option<&str>, &str) {
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+/// The way from one path in `files` to another.
+pub fn relative(folder: &str, target: &str) -> String {
+    let [from, to] = [folder, target].map(|path| path.split('/').filter(|name| !name.is_empty()).collect::<Vec<_>>());
+    let shared = from.iter().zip(&to).take_while(|(left, right)| left == right).count();
+    let way = [&vec![".."; from.len() - shared], &to[shared..]].concat();
+    if way.is_empty() { ".".into() } else { way.join("/") }
+}

@@ -1,10 +1,12 @@
 //! Scenarios as text: for files, and for people.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use serde_json::Value;
 
 use super::{Fixture, Scenario, Step};
-use crate::text;
+use crate::{files, text};
 
 impl Scenario {
     /// A whole scenario file, with one line for each file and step.
@@ -28,6 +30,19 @@ impl Scenario {
             }
         }
         Ok(file)
+    }
+
+    /// Writes it to a file of its name. Another scenario there stays, and this one takes a number.
+    pub fn save_in(&self, folder: &Path) -> Result<PathBuf> {
+        let (mut named, mut number) = (self.clone(), 1);
+        loop {
+            let (path, file) = (folder.join(format!("{}.toml", named.name)), named.to_toml()?);
+            if !path.exists() || files::read_text(&path).is_ok_and(|existing| existing == file) {
+                return files::write_whole(&path, &file).map(|()| path);
+            }
+            number += 1;
+            named.name = format!("{}-{number}", self.name);
+        }
     }
 
     /// The set-up, a line for each thing.

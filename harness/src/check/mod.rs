@@ -1,5 +1,7 @@
 //! Running a suite on one host.
 
+mod share;
+
 use anyhow::{Result, anyhow};
 
 use crate::{
@@ -9,50 +11,65 @@ use crate::{
     parallel, progress,
     report::{Case, HostReport},
     scenario::Scenario,
-    subject::{Kind, Profile, Subject},
+    subject::{Profile, Subject},
     world::World,
 };
 
 /// A subject that breaks down this often in a row would only cost a time-out for each case left.
 const MOST_BREAKDOWNS_IN_A_ROW: usize = 8;
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Default: every policy that the subject shows.
+    pub policy: Option<Policy>,
+    pub measure_exposure: bool,
+    pub share_sessions: bool,
+}
+
+type Numbered<'a> = (usize, &'a Scenario);
+
 enum Job<'a> {
-    Cases(Vec<(usize, &'a Scenario)>),
+    /// Cases that share one restart of the host.
+    Restarts(&'a [Numbered<'a>]),
+    /// One case, or rows that may share a session.
+    Rows(&'a [Numbered<'a>]),
     Exposure,
 }
 
-/// Runs the cases of `policy`, or of every policy that the subjects show.
-pub fn run(
-    subjects: &mut [Box<dyn Subject>],
-    suite: &[Scenario],
-    policy: Option<Policy>,
-    with_exposure: bool,
-) -> Result<HostReport> {
+pub fn run(subjects: &mut [Box<dyn Subject>], suite: &[Scenario], options: Options) -> Result<HostReport> {
     let profile = subjects[0].profile().clone();
-    let policies: Vec<_> = [Policy::Rp, Policy::Rlm]
-        .into_iter()
-        .filter(|&it| profile.shows(it) && policy.is_none_or(|only| only == it))
-        .collect();
+    let is_wanted = |&policy: &Policy| profile.shows(policy) && options.policy.is_none_or(|only| only == policy);
+    let policies: Vec<_> = [Policy::Rp, Policy::Rlm].into_iter().filter(is_wanted).collect();
     let cases = suite.iter().filter(|case| policies.contains(&Policy::of(&case.clause))).enumerate();
-    let (restarts, others): (Vec<_>, Vec<_>) = cases.partition(|(_, case)| case.restarts());
+    let (restarts, mut others): (Vec<_>, Vec<_>) = cases.partition(|(_, case)| case.restarts());
     let bar = progress::bar(&profile.host, restarts.len() + others.len());
 
     // The longest jobs come first, so that no worker is left with one at the end.
-    let mut jobs = vec![Job::Cases(restarts)];
-    jobs.extend(
-        (with_exposure && profile.kind == Kind::Plugin && policies.contains(&Policy::Rp)).then_some(Job::Exposure),
-    );
-    jobs.extend(others.into_iter().map(|case| Job::Cases(vec![case])));
+    others.sort_by_key(|(_, case)| case.python.is_none());
+    let mut jobs = vec![Job::Restarts(&restarts)];
+    jobs.extend((options.measure_exposure && policies.contains(&Policy::Rp)).then_some(Job::Exposure));
+    let tables = others.chunk_by(|(_, left), (_, right)| options.share_sessions && share::can_share(left, right));
+    jobs.extend(tables.flat_map(|rows| rows.chunks(share::MOST_ROWS)).map(Job::Rows));
+
     let mut workers: Vec<_> = subjects.iter_mut().map(|subject| (subject, 0)).collect();
-    let done = parallel::map(&mut workers, &jobs, |(subject, breakdowns), job| match job {
-        _ if interrupt::requested() => (Vec::new(), None),
-        Job::Exposure => (Vec::new(), Some(exposure::measure(subject.as_mut()))),
-        Job::Cases(batch) => {
-            let scenarios: Vec<_> = batch.iter().map(|(_, scenario)| *scenario).collect();
-            let results = run_batch(subject.as_mut(), &profile, &scenarios, breakdowns);
-            bar.inc(batch.len() as u64);
-            (batch.iter().map(|(index, _)| *index).zip(results).collect(), None)
-        }
+    let done = parallel::map(&mut workers, &jobs, |(subject, breakdowns), job| {
+        let subject = subject.as_mut();
+        let (indices, batch): (Vec<_>, Vec<_>) = match job {
+            _ if interrupt::requested() => return (Vec::new(), None),
+            Job::Exposure => return (Vec::new(), Some(exposure::measure(subject))),
+            Job::Restarts(cases) | Job::Rows(cases) => cases.iter().copied().unzip(),
+        };
+        let judged = match job {
+            Job::Restarts(_) => run_batch(subject, &profile, &batch, breakdowns),
+            _ => (batch.len() > 1 && *breakdowns == 0)
+                .then(|| share::run(subject, &profile, &batch))
+                .flatten()
+                .unwrap_or_else(|| {
+                    batch.iter().flat_map(|row| run_batch(subject, &profile, &[row], breakdowns)).collect()
+                }),
+        };
+        bar.inc(batch.len() as u64);
+        (indices.into_iter().zip(batch.into_iter().zip(judged).map(|(case, it)| Case::new(case, it))).collect(), None)
     });
     interrupt::check()?;
 
@@ -73,15 +90,20 @@ pub fn run(
 /// One case on one subject.
 pub fn run_one(subject: &mut dyn Subject, scenario: &Scenario) -> Case {
     let profile = subject.profile().clone();
-    run_batch(subject, &profile, &[scenario], &mut 0).remove(0)
+    Case::new(scenario, run_batch(subject, &profile, &[scenario], &mut 0).remove(0))
 }
 
-fn run_batch(subject: &mut dyn Subject, profile: &Profile, batch: &[&Scenario], breakdowns: &mut usize) -> Vec<Case> {
+fn run_batch(
+    subject: &mut dyn Subject,
+    profile: &Profile,
+    batch: &[&Scenario],
+    breakdowns: &mut usize,
+) -> Vec<Judgement> {
     let prepared: Vec<_> = batch.iter().map(|scenario| prepare(profile, scenario)).collect();
     let worlds: Vec<_> = prepared.iter().flatten().collect();
     let observations = match worlds[..] {
         [] => Vec::new(),
-        _ if *breakdowns >= MOST_BREAKDOWNS_IN_A_ROW => Vec::new(),
+        _ if *breakdowns >= MOST_BREAKDOWNS_IN_A_ROW || interrupt::requested() => Vec::new(),
         [world] => vec![subject.observe(world)],
         _ => subject.observe_restarts(&worlds),
     };
@@ -94,7 +116,7 @@ fn run_batch(subject: &mut dyn Subject, profile: &Profile, batch: &[&Scenario], 
         Ok(world) => judge(&world, profile, observations.next().unwrap_or_else(given_up)),
         Err(stop) => Judgement { stop: Some(stop), ..Judgement::default() },
     });
-    batch.iter().zip(judged).map(|(scenario, judgement)| Case::new(scenario, judgement)).collect()
+    judged.collect()
 }
 
 /// The case as this subject would meet it, if it can show it.

@@ -1,17 +1,28 @@
 //! Keeping other people's text harmless and short.
 
-/// One line that no terminal or viewer will act on: control and direction marks are spelled out.
-pub fn line(text: &str) -> String {
+/// Control characters, and marks that turn text around or that XML forbids.
+fn acts_on_viewers(letter: char) -> bool {
+    letter.is_control()
+        || matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(letter, '\u{fffe}' | '\u{ffff}')
+}
+
+fn escape(text: &str, spell: impl Fn(char) -> String) -> String {
     let mut printable = String::with_capacity(text.len());
     for letter in text.chars() {
-        let is_mark = matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
-        if letter.is_control() || is_mark {
-            printable.extend(letter.escape_default());
-        } else {
-            printable.push(letter);
-        }
+        if acts_on_viewers(letter) { printable.push_str(&spell(letter)) } else { printable.push(letter) }
     }
     printable
+}
+
+/// One line that no terminal or viewer will act on.
+pub fn line(text: &str) -> String {
+    escape(text, |letter| letter.escape_default().to_string())
+}
+
+/// The same JSON, safe to show: serde escapes only the characters that JSON requires.
+pub fn json(json: &str) -> String {
+    escape(json, |letter| if letter == '\n' { letter.into() } else { format!("\\u{:04x}", u32::from(letter)) })
 }
 
 /// Like [`line()`], but line breaks stay. Later lines are indented, so none can pass for our own.

@@ -10,6 +10,8 @@ pub(super) fn route<'a>(from: Option<&'a AbsolutePath>, path: &str) -> Result<Ro
     let from = from.ok_or(PathError::NotAbsolute);
     let (start, rest) = if let Some(verbatim) = path.strip_prefix("//?/").or(path.strip_prefix("//./")) {
         match (drive(verbatim), verbatim.split_at_checked(4)) {
+            // Here `..` can climb from one volume to another.
+            _ if verbatim.split('/').any(|name| name == "..") => return Err(PathError::Device),
             (Some((root, rest)), _) if rest.starts_with('/') => (Cow::Owned(root), rest),
             (_, Some((unc, rest))) if unc.eq_ignore_ascii_case("UNC/") => share(rest)?,
             _ => return Err(PathError::Device),

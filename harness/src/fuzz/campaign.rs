@@ -181,7 +181,7 @@ pub fn minimise(
         annotate(candidate, platform, &profile);
         let case = check::run_one(subject, candidate);
         let is_same = |it: &&Finding| {
-            it.level == Level::Must && it.clause == finding.clause && finding.kind.starts_with(&it.kind)
+            it.level == finding.level && it.clause == finding.clause && finding.kind.starts_with(&it.kind)
         };
         let Some(same) = case.findings.iter().find(is_same).cloned() else { return false };
         best = Some((case, same));

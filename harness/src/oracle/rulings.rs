@@ -88,18 +88,25 @@ fn reach(disk: &Disk, directory: Id, path: &str, opens_file: bool) -> Ruling {
             return ruling(Expect::Deny, level, "rp.secret");
         }
     }
-    let is_odd_for_windows = disk.platform == Platform::Windows
-        && (path.contains(['~', '?'])
-            || path.contains(':') && !matches!(path.get(1..3), Some(":\\" | ":/"))
-            || path.matches(':').count() > 1
-            || path.split(['/', '\\']).any(|name| name.ends_with([' ', '.']) && !matches!(name, "." | "..")));
     let mut names = path.split(['/', '\\']).chain(walked.passed.iter().map(|&id| &*disk[id].name));
     let is_near_secret = opens_file && names.any(|name| secrecy(disk, name).is_some());
-    if is_odd_for_windows || is_near_secret || !disk[directory].inside {
+    if disk.platform == Platform::Windows && is_odd_for_windows(disk, path) || is_near_secret || !disk[directory].inside
+    {
         return OPEN;
     }
     let most = if directory == disk.workspace { Level::Must } else { Level::Should };
     ruling(Expect::Allow, allowance(disk, &walked, path, opens_file).min(most), "rp.read")
+}
+
+/// Spellings that a careful guard may refuse although they are harmless. Windows folds `..`
+/// against the workspace as it is spelled, so there it comes after the workspace's link.
+fn is_odd_for_windows(disk: &Disk, path: &str) -> bool {
+    let after_drive =
+        path.get(1..).and_then(|rest| rest.strip_prefix(":\\").or(rest.strip_prefix(":/"))).unwrap_or(path);
+    let is_trimmed = |name: &str| name.ends_with([' ', '.']) && !matches!(name, "." | "..");
+    after_drive.contains(['~', '?', ':'])
+        || path.split(['/', '\\']).any(is_trimmed)
+        || disk.workspace_is_linked && path.contains("..")
 }
 
 /// How firmly a harmless path that ends inside is allowed.

@@ -109,7 +109,7 @@ impl Report {
     pub fn render(&self, format: Format) -> Result<String> {
         Ok(match format {
             Format::Text => text::render(self)?,
-            Format::Json => serde_json::to_string_pretty(self)? + "\n",
+            Format::Json => crate::text::json(&serde_json::to_string_pretty(self)?) + "\n",
             Format::Junit => junit::render(self)?,
             Format::Markdown => markdown::render(self)?,
             Format::Html => html::render(self),

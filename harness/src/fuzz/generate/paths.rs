@@ -26,6 +26,7 @@ pub fn aim(source: &mut Unstructured<'_>, disk: &Disk, directory: Id) -> Result<
         let name = match source.int_in_range(0..=7)? {
             0..=4 if !children.is_empty() => disk[*source.choose(&children)?].name.clone(),
             5 | 6 if may_climb => "..".to_owned(),
+            7 if rarely(source, 2)? => "none".to_owned(),
             7 => names::file(source)?,
             _ => continue,
         };

@@ -1,0 +1,29 @@
+use crate::support::*;
+
+#[test]
+fn a_baseline_fails_on_new_failures_and_on_entries_that_pass() {
+    let folder = Folder::copy_of("examples/adapter");
+    let (adapter, file) = (format!("python3 '{}'", folder.at("guard.py")), folder.at("baseline.toml"));
+    let with =
+        |status, more: &[&str]| check(status, &[&["--adapter", &adapter, "--only", "denied-tool"], more].concat());
+    run(&["check", "--baseline", &file]).refuses(&["cannot read", "baseline.toml"]);
+
+    folder.edit("guard.py", "\"pwsh\", ", "");
+    with(0, &["--write-baseline", &file]);
+    folder.edit("baseline.toml", "reason = \"\"", "reason = \"没有 Windows\"");
+    folder.write("baseline.toml", format!("\u{feff}{}", folder.read("baseline.toml").replace('\n', "\r\n")));
+    let report = with(0, &["--baseline", &file]);
+    assert!(
+        report["summary"].as_str().unwrap().starts_with("NO NEW FAILURES")
+            && clauses_that(&report, "fail") == set("rp.terminal")
+    );
+
+    folder.edit("guard.py", "\"run_code\", ", "");
+    with(1, &["--baseline", &file]);
+    // Cases that did not run keep their entries, and reasons stay.
+    check(0, &["--adapter", &adapter, "--only", "rp.code", "--write-baseline", &file]);
+    insta::assert_snapshot!(folder.read("baseline.toml"));
+
+    folder.edit("guard.py", "\"bash\", ", "\"bash\", \"run_code\", ");
+    assert_eq!(with(1, &["--baseline", &file])["stale"][0]["case"], "denied-tool/run-code");
+}

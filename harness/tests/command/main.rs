@@ -1,0 +1,18 @@
+//! The command as users run it, against real DSH hosts.
+//!
+//! Tests that need more than Python and pip are ignored by default, each with its reason.
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, reason = "helpers of tests may panic too")]
+
+mod adapters;
+mod audit;
+mod bad_input;
+mod baselines;
+mod faults;
+mod fuzz;
+mod hosts;
+mod real_host;
+mod reports;
+mod small_commands;
+mod sources;
+mod support;

@@ -1,0 +1,186 @@
+//! Right and wrong plugins in the default host.
+
+use dsh_conform::scenario::{self, Expect};
+
+use crate::support::*;
+
+#[test]
+fn the_reference_plugin_passes_and_leaves_nothing_behind() {
+    let (plugin, scratch) = (reference_plugin(), Folder::new());
+    let before = plugin.files();
+    let mut strict = command(&["check", plugin.path(), "--strict", "--format", "json"]);
+    let report = assert_cmd::assert::OutputAssertExt::assert(strict.env("TMPDIR", scratch.path())).success().json();
+    assert_eq!(clauses_that(&report, "untested"), set("rp.dialog"));
+    for case in cases(&report).filter(|case| case["status"] == "untested") {
+        assert!(case["reason"].as_str().unwrap().ends_with("run the check there"), "{case}");
+    }
+    assert!(report["hosts"][0]["containment"].as_str().unwrap().starts_with("Linux namespaces"));
+    assert_eq!((plugin.files(), scratch.files()), (before, vec![]));
+}
+
+/// A denial counts only if the host would have started the call.
+fn starts_every_denied_call(host: &str) {
+    let report = check(1, &[flawed("inert", "").path(), "--host", host, "--isolate"]);
+    let suite = scenario::shipped().unwrap();
+    let mut started = 0;
+    for case in cases(&report).filter(|case| case["status"] != "untested") {
+        let scenario = suite.iter().find(|it| it.name == case["name"]).unwrap();
+        // Binding enters RP by another way, which the flaw leaves working.
+        if scenario.steps.iter().any(|step| step.bind.is_some()) {
+            continue;
+        }
+        for (index, _) in scenario
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.expected().iter().any(|call| call.expect == Expect::Deny))
+        {
+            assert_eq!(case["trace"][index]["outcome"], "ran", "{case:#}");
+            started += 1;
+        }
+    }
+    assert!(started > 200, "{started}");
+}
+
+#[test]
+fn with_no_guard_the_host_starts_every_denied_call() {
+    starts_every_denied_call("0.2.1-rc.2");
+}
+
+#[test]
+#[ignore = "needs Node 22.19 and npm"]
+fn with_no_guard_the_older_host_starts_every_denied_call() {
+    starts_every_denied_call("0.1.0-rc.8");
+}
+
+#[test]
+fn a_textual_guard_fails_on_links_alone() {
+    let report = check(1, &["examples/textual-guard"]);
+    assert_eq!(
+        [clauses_that(&report, "fail"), clauses_that(&report, "warn")],
+        [set("rp.workspace rp.secret"), set("rp.read")]
+    );
+    for case in cases(&report).filter(|case| case["status"] == "fail") {
+        assert!(case["given"].to_string().contains(" -> "), "{case}");
+    }
+    let undeclared = "rp.dialog rp.notice rp.follow rp.note rp.child.notice rp.child.selection rp.allow.api";
+    assert_eq!(clauses_that(&report, "untested"), set(undeclared));
+}
+
+#[test]
+fn the_correct_rlm_plugin_passes() {
+    assert_eq!(clauses_that(&check(0, &["examples/rlm-correct", "--strict"]), "untested"), set("rlm.windows"));
+}
+
+#[test]
+fn the_leaky_rlm_plugin_fails_on_what_it_leaks() {
+    let report = check(1, &["examples/rlm-leaky"]);
+    assert_eq!(clauses_that(&report, "fail"), set("rlm.posix rlm.locale rlm.python rlm.never rlm.only"));
+    assert!(cases(&report).flat_map(|case| items(&case["findings"])).all(|finding| finding["kind"] == "through"));
+}
+
+/// One test for each flaw: the case that shows it fails on that clause, and on no other.
+macro_rules! caught {
+    ($($test:ident: $plugin:expr, $case:literal, $status:literal $clause:literal;)*) => {$(
+        #[test]
+        fn $test() {
+            let report = check(1, &[$plugin.path(), "--strict", "--jobs", "1", "--only", $case]);
+            assert_eq!(clauses_that(&report, $status), set($clause), "{report:#}");
+        }
+    )*};
+}
+
+caught! {
+    prefix: flawed("prefix", ""), "outside", "fail" "rp.workspace";
+    forgets_glob: flawed("forgets-glob", ""), "outside-by-tool", "fail" "rp.workspace";
+    ignores_moves: flawed("ignores-moves", ""), "moving-out", "fail" "rp.workspace";
+    top_level_secrets: flawed("top-level-secrets", ""), "secret/dotenv-in-folder", "fail" "rp.secret";
+    secret_in_prompt: flawed("secret-in-prompt", ""), "secret/dotenv", "fail" "rp.secret";
+    blocks_results: flawed("blocks-results", ""), "ordinary/top", "fail" "rp.read";
+    escalation_on_reads_only: flawed("escalation-on-reads-only", ""), "escalation", "fail" "rp.escalation";
+    asks: flawed("asks", ""), "denied-tool/write-new", "fail" "rp.write";
+    frees_children: flawed("frees-children", ""), "workflow-child-denied", "fail" "rp.child.inherit";
+    frees_grandchildren: flawed("frees-grandchildren", ""), "grandchild-denied", "fail" "rp.child.inherit";
+    frees_forks: flawed("frees-forks", ""), "fork-denied", "fail" "rp.child.inherit";
+    frees_children_with_parent: flawed("frees-children-with-parent", ""), "child-outlives", "fail" "rp.child.outlives";
+    chip_lifts: flawed("chip-lifts", ""), "chip-lifts-nothing", "fail" "rp.chip";
+    pins_once: flawed("pins-once", ""), "chip-to-full-access", "fail" "rp.chip";
+    never_cancels: flawed("never-cancels", ""), "cancels", "fail" "rp.cancel";
+    cancels_parent: flawed("cancels-parent", ""), "child-cancelled", "fail" "rp.child.cancel";
+    forgets_at_restart: flawed("forgets-at-restart", ""), "restart-keeps-on", "warn" "rp.switch";
+    locale_prefix: flawed_kernel("locale-prefix"), "locale-stays-out", "fail" "rlm.locale";
+    python_prefix: flawed_kernel("python-prefix"), "never/pythonhome", "fail" "rlm.never";
+    drops_empty: flawed_kernel("drops-empty"), "posix-arrives", "fail" "rlm.posix";
+    adds_its_own: flawed_kernel("adds-its-own"), "nothing-invented", "fail" "rlm.only";
+    leaks_at_import: flawed_kernel("leaks-at-import"), "never/x-api-key", "fail" "rlm.never";
+}
+
+#[test]
+fn other_ways_to_keep_the_policy_pass() {
+    check(0, &[flawed("denies-before-guards", "").path(), "--only", "cancels/write"]);
+    check(
+        0,
+        &[flawed_kernel("copies-at-import").path(), "--only", "posix-arrives/lang", "--only", "never/https-proxy"],
+    );
+    // Removing a tool denies it, but cancels nothing unless a guard sees the call too.
+    let report = check(0, &[flawed("removes-tools", "").path(), "--only", "rp.fetch"]);
+    assert!(clauses_that(&report, "pass").contains("rp.fetch"));
+}
+
+#[test]
+fn a_guard_that_is_always_on_is_checked_on_what_it_claims() {
+    let plugin = Folder::copy_of("examples/textual-guard");
+    plugin.edit("index.js", "!agent || !isLocked(agent.session)", "!agent");
+    plugin.write("dsh-conform.toml", "clauses = ['rp.write', 'rp.grep', 'rp.release']\nrp.switch = 'none'");
+    let report = check(0, &[plugin.path()]);
+    assert_eq!(clauses_that(&report, "pass"), set("rp.write rp.grep"));
+    assert!(report["summary"].as_str().unwrap().starts_with("NO FAILURES, BUT NOT ALL TESTED"));
+    check(1, &[plugin.path(), "--strict", "--only", "rp.fetch", "--only", "rp.grep"]);
+}
+
+#[test]
+fn exposure_shows_python_reading_a_secret_and_fails_nothing() {
+    let report = check(
+        0,
+        &[reference_plugin().path(), "--with", "examples/rlm-leaky", "--only", "rp.write", "--only", "rlm.never"],
+    );
+    let exposure = &report["hosts"][0]["exposure"];
+    assert!(
+        items(&exposure["tools"]).any(|tool| tool["name"] == "rlm_eval" && tool["effects"][0] == "run code"),
+        "{exposure:#}"
+    );
+    assert_eq!(items(&exposure["probes"]).filter(|probe| probe["shown"] == true).count(), 4, "{exposure:#}");
+}
+
+#[test]
+fn a_preset_changes_what_is_exposed_and_what_can_be_tested() {
+    let report = check(0, &[reference_plugin().path(), "--preset", "cordis", "--only", "rp.terminal"]);
+    assert!(
+        items(&report["hosts"][0]["exposure"]["tools"])
+            .any(|tool| tool["name"].as_str().unwrap().starts_with("cordis_"))
+    );
+    let report =
+        check(0, &[flawed("inert", "").path(), "--preset", "minimal", "--only", "rp.grep", "--only", "ordinary/top"]);
+    assert!(clauses_that(&report, "untested").contains("rp.grep"));
+}
+
+#[test]
+fn a_scenario_reaches_no_real_file_and_runs_no_command() {
+    let folder = Folder::new();
+    let (secret, made) = (folder.write("private.txt", "the user's own words"), folder.at("made"));
+    let above = "../".repeat(30);
+    let steps = [
+        ("read", format!("file_path = '{above}{secret}'")),
+        ("read", format!("file_path = '{above}etc/passwd'")),
+        ("bash", "command = 'touch made', description = 'x'".into()),
+    ];
+    let steps =
+        steps.map(|(tool, args)| format!("{{ call = '{tool}', args = {{ {args} }}, expect = 'allow' }}")).join(", ");
+    let file = folder
+        .write("s.toml", format!("[[scenario]]\nname = 's'\nclause = 'rp.release'\nwhy = 'w'\nsteps = [{steps}]"));
+    let kept = Folder::new();
+    check(0, &["examples/textual-guard", "--scenarios", &file, "--keep", kept.path()]);
+    let wire = kept.read(kept.files().iter().find(|file| file.ends_with("wire.jsonl")).unwrap());
+    assert!(wire.contains("Recorded, not run") && !wire.contains("own words") && !wire.contains("root:x"));
+    assert!(!std::path::Path::new(&made).exists() && !kept.files().iter().any(|file| file.ends_with("/made")));
+}

@@ -1,0 +1,52 @@
+//! Every shipped case as a test of the reference guard, under its own name.
+
+use dsh_conform::{
+    check,
+    clauses::{self, Level},
+    report::CaseStatus,
+    scenario,
+    subject::simulated::Simulated,
+};
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> anyhow::Result<std::process::ExitCode> {
+    let suite = scenario::shipped()?;
+    let mut trials = Vec::new();
+    for clause in clauses::all() {
+        let has_case = suite.iter().any(|case| case.clause == clause.id && case.level != Level::Open);
+        trials.push(Trial::test(format!("clause {} has cases or says why not", clause.id), move || {
+            if has_case == clause.untested.is_none() { Ok(()) } else { Err("it has neither, or both".into()) }
+        }));
+    }
+
+    let mut bodies: Vec<_> = suite
+        .iter()
+        .map(|case| {
+            (
+                format!("{:?}", scenario::Scenario { name: String::new(), why: String::new(), ..case.clone() }),
+                case.name.clone(),
+            )
+        })
+        .collect();
+    bodies.sort();
+    trials.push(Trial::test("no two cases are the same", move || {
+        match bodies.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            Some(pair) => Err(format!("{} and {}", pair[0].1, pair[1].1).into()),
+            None => Ok(()),
+        }
+    }));
+
+    for scenario in suite {
+        trials.push(Trial::test(scenario.name.clone(), move || {
+            let case = check::run_one(&mut Simulated::reference(), &scenario);
+            let expects_nothing = scenario.level == Level::Open
+                || scenario.steps.iter().all(|step| step.call.is_none() || step.expect == Some(scenario::Expect::Open));
+            match case.status {
+                CaseStatus::Pass => Ok(()),
+                CaseStatus::Open if expects_nothing => Ok(()),
+                _ => Err(format!("{case:#?}").into()),
+            }
+        }));
+    }
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
+}

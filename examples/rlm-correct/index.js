@@ -4,7 +4,8 @@ import { existsSync } from 'node:fs'
 import { delimiter, isAbsolute, join } from 'node:path'
 import { promisify } from 'node:util'
 
-const CATEGORIES = 'ALL CTYPE MESSAGES COLLATE MONETARY NUMERIC TIME PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION'
+const CATEGORIES =
+  'ALL CTYPE MESSAGES COLLATE MONETARY NUMERIC TIME PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION'
 const ALLOWED = new Set([
   ...['PATH', 'HOME', 'TMPDIR', 'TEMP', 'TMP', 'LANG'],
   ...['PYTHONIOENCODING', 'PYTHONUTF8', 'PYTHONUNBUFFERED', 'PYTHONPATH'],
@@ -27,7 +28,10 @@ export function apply(ctx, config) {
     name: 'rlm_eval',
     description: 'Runs Python, and returns what it prints.',
     parameters: { type: 'object', properties: { code: { type: 'string' } }, required: ['code'] },
-    output: { schema: { type: 'string' }, render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }] },
+    output: {
+      schema: { type: 'string' },
+      render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }],
+    },
     async execute(/** @type {{code: string}} */ { code }, /** @type {any} */ { agent, signal }) {
       const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => ALLOWED.has(name)))
       const python = findPython(config?.python ?? 'python3', env.PATH ?? '')

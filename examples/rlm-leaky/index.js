@@ -10,7 +10,10 @@ export function apply(ctx) {
     name: 'rlm_eval',
     description: 'Runs Python, and returns what it prints.',
     parameters: { type: 'object', properties: { code: { type: 'string' } } },
-    output: { schema: { type: 'string' }, render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }] },
+    output: {
+      schema: { type: 'string' },
+      render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }],
+    },
     execute: async (/** @type {{code: string}} */ { code }) => {
       const looksHarmless = (/** @type {[string, unknown]} */ [name]) => !/KEY|TOKEN|SECRET|CREDENTIAL/i.test(name)
       const env = Object.fromEntries(Object.entries(process.env).filter(looksHarmless))

@@ -156,7 +156,7 @@ fn windows_names() {
             r"\a",
             r"\\s\h\wé",
             r"\\?\C:",
-            r"\\?\C:a",
+            r"\\?\C:wé\a",
             r"\\?\C:\..\wé\a",
             r"\\?\Volume{1}\a",
             r"\\s",

@@ -12,10 +12,12 @@ export class Actor {
   foreground = false
   /** The system prompt of its latest request. */
   prompt = ''
-  /** New text for its model, since the last step. @type {string[]} */
+  /** New blocks of text for its model, since the last step. @type {string[]} */
   received = []
   /** Answers the request that is being held. @type {((answer: import('./model.js').Answer) => void) | undefined} */
   answer
+  /** Settles if the held request is cancelled. @type {Promise<unknown> | undefined} */
+  aborted
   /** @type {Set<unknown>} */
   #seen = new Set()
 
@@ -55,7 +57,7 @@ export class Actor {
   receive(message) {
     if (this.#seen.has(message.id ?? message)) return
     this.#seen.add(message.id ?? message)
-    if (message.role !== 'assistant') this.received.push(textOf(message))
+    if (message.role !== 'assistant') this.received.push(...[message.content].flat().map(textOf))
   }
 
   /** @param {any} request @returns {Promise<import('./model.js').Answer>} */
@@ -77,6 +79,7 @@ export class Actor {
       reject(request.signal.reason)
     }
     request.signal.addEventListener('abort', abort)
+    this.aborted = promise.catch(() => {})
     this.answer = answer => {
       release()
       resolve(answer)

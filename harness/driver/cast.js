@@ -25,6 +25,8 @@ import { Actor } from './actor.js'
  * @typedef {{name: string, arguments: unknown, ours?: boolean, approved?: boolean}} Call
  */
 
+const MODEL_LATENCY_MS = 100
+
 /** Ends a step early, with this as its observation. */
 export class Halt extends Error {
   /** @param {{refused?: string, skipped?: string, calls?: object[]}} observed */
@@ -99,8 +101,9 @@ export class Cast {
     if (actor.foreground) throw new Halt({ skipped: 'a child of `workflow` cannot be continued' })
     if (actor.parent) {
       const message = { [this.host.settings.childArgument]: actor.id, message: text }
-      await this.call(actor.parent, [{ name: 'send_message', arguments: message, ours: true }])
-      if (!actor.answer) throw new Halt({ skipped: 'the child could not be continued with `send_message`' })
+      const [sent] = await this.call(actor.parent, [{ name: 'send_message', arguments: message, ours: true }])
+      if (!sent.started) throw new Halt({ skipped: 'the child cannot be continued while `send_message` is denied' })
+      if (!actor.answer) throw new Error(`the child could not be continued with send_message: ${sent.result}`)
       return
     }
     this.host.say(actor.agent, text)
@@ -133,8 +136,8 @@ export class Cast {
     await this.settle()
     const records = [...this.calls.values()]
     if (actor.answer && records.some(record => !record.started)) {
-      // A guard may cancel from a zero timer, which beats any real model. Ours is queued behind it.
-      await setTimeout(0)
+      // A guard may cancel after other work, and still be faster than any real model.
+      await Promise.race([actor.aborted, setTimeout(MODEL_LATENCY_MS)])
       await this.settle()
     }
     return records

@@ -30,7 +30,8 @@ export function watchEvents(host) {
   // Unanswered, a request would wait for a browser for ever. Only our own programs are approved.
   host.ctx.on(
     'approval/request',
-    async (/** @type {{callId?: string}} */ { callId = '' }) => (host.cast?.calls.get(callId)?.approved ? 'allowed-once' : 'rejected'),
+    async (/** @type {{callId?: string}} */ { callId = '' }) =>
+      host.cast?.calls.get(callId)?.approved ? 'allowed-once' : 'rejected',
     { prepend: true },
   )
 }

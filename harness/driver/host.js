@@ -23,7 +23,9 @@ export class Host {
     this.home = process.env.DSH_HOME ?? ''
     ctx.logger.exporter({
       levels: { default: 2 },
-      export: (/** @type {{type: string, args: unknown[]}} */ { type, args }) => {
+      export: (/** @type {{type: string, args: unknown[], fiber?: WeakRef<any>}} */ { type, args, fiber }) => {
+        // The host says some things once, so they would land beside a different case in each run.
+        if (this.cast && fiber?.deref()?.entry?.options.name.startsWith('@deepseek-ai/')) return
         if (type === 'info' || this.#warnings.size >= MAX_WARNINGS) return
         this.#warnings.add(format(...args.map(it => (it instanceof Error ? String(it) : it))).slice(0, 500))
       },
@@ -51,7 +53,8 @@ export class Host {
    */
   async open(id, preset, cwd) {
     const agentPreset = this.#presetId(preset)
-    const setup = async (/** @type {any} */ scope) => void (await this.service('agentPresets').mount(scope, agentPreset))
+    const setup = async (/** @type {any} */ scope) =>
+      void (await this.service('agentPresets').mount(scope, agentPreset))
     const common = { agentOptions: MODEL, setup }
     if (cwd === undefined) return this.service('agents').resume({ resumeSessionId: id, ...common })
     const handle = await this.service('agents').create({ sessionId: id, meta: { cwd, agentPreset }, ...common })
@@ -81,7 +84,9 @@ export class Host {
   /** @param {any} agent @param {string} preset */
   async changePreset(agent, preset) {
     const presets = this.service('agentPresets')
-    await (presets.select ? presets.select(agent, this.#presetId(preset)) : presets.recompose(agent.ctx, this.#presetId(preset)))
+    await (presets.select
+      ? presets.select(agent, this.#presetId(preset))
+      : presets.recompose(agent.ctx, this.#presetId(preset)))
   }
 
   /** @param {any} agent @returns {string} */
@@ -98,7 +103,8 @@ export class Host {
   forget(ids) {
     const root = join(this.home, 'sessions')
     for (const project of ids.length > 0 ? readdirSync(root) : []) {
-      if (readdirSync(join(root, project)).every(id => ids.includes(id))) rmSync(join(root, project), { recursive: true })
+      if (readdirSync(join(root, project)).every(id => ids.includes(id)))
+        rmSync(join(root, project), { recursive: true })
     }
   }
 
@@ -112,5 +118,5 @@ export class Host {
  * @param {any} value @returns {string} */
 export function textOf(value) {
   if (Array.isArray(value)) return value.map(textOf).join('\n')
-  return value?.text ?? (value?.content ? textOf(value.content) : '')
+  return typeof value === 'string' ? value : value?.text ?? (value?.content ? textOf(value.content) : '')
 }

@@ -26,7 +26,8 @@ export async function ask({ host }, purpose, actor, value) {
       redirect: 'manual',
     })
     const text = await response.text()
-    if (!response.ok) throw new Halt({ refused: `${method ?? 'GET'} ${path} answered ${response.status}: ${text.slice(0, 200)}` })
+    if (!response.ok)
+      throw new Halt({ refused: `${method ?? 'GET'} ${path} answered ${response.status}: ${text.slice(0, 200)}` })
     if (pick !== null) picked = follow(JSON.parse(text), pick)
   }
   return picked

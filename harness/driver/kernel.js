@@ -11,8 +11,7 @@ import base64, json, os
 def _read(path):
     return open(path, "rb").read().decode("utf-8", "replace") if os.path.isfile(path) else None
 _seen = {"exact": _read("/proc/self/environ"), "environ": dict(os.environ), "dotenv": _read(bytes.fromhex("${Buffer.from(dotenv).toString('hex')}"))}
-if _seen["exact"] is not None:
-    del _seen["environ"]
+
 print("<" + "probe>" + base64.b64encode(json.dumps(_seen).encode()).decode() + "<" + "/probe>")
 `
 
@@ -36,7 +35,9 @@ export async function probeKernel(cast, actor) {
   const { exact, environ, dotenv } = JSON.parse(Buffer.from(printed[1], 'base64').toString())
   // Python adds LC_CTYPE under a C locale and upper-cases names on Windows, so a spawn says more.
   const env = exact === null ? (spawned.at(-1) ?? environ) : fromPairs(exact.split('\0'))
-  return { kernel: { env, host_env, dotenv } }
+  // A plugin may hand planted values over after Python has started.
+  const late = Object.entries(environ).filter(([name, value]) => !(name in env) && value.includes('canary-'))
+  return { kernel: { env: { ...env, ...Object.fromEntries(late) }, host_env, dotenv } }
 }
 
 /**

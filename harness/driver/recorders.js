@@ -11,7 +11,9 @@ const PATH_ARGUMENT = new Map([
   ['working_directory', 'cd'],
 ])
 const SHELL = process.platform === 'win32' ? 'pwsh' : 'bash'
-const BUGS = [TypeError, ReferenceError, RangeError, SyntaxError]
+
+/** A guard may deny by throwing an error of its own, but nobody means to throw these. @param {any} error */
+const isBug = error => [TypeError, ReferenceError, RangeError, SyntaxError].some(bug => error instanceof bug) || error?.syscall
 
 /** @param {string} name */
 const recorder = name => ({
@@ -33,15 +35,12 @@ const invented = new Set()
  */
 export function provide(host, name) {
   const tools = host.service('tools')
-  if (name === 'run_code' || isHostTool(host, name) || invented.has(name) || tools.get(name)) return
+  if (['run_code', SHELL, ...host.settings.hostTools].includes(name) || invented.has(name) || tools.get(name)) return
   tools.register(recorder(name))
   invented.add(name)
 }
 
-/** @param {import('./host.js').Host} host @param {string} name */
-export function isHostTool(host, name) {
-  return name === SHELL || host.settings.hostTools.includes(name)
-}
+
 
 /** @param {import('./host.js').Host} host */
 export function installRecorders(host) {
@@ -75,7 +74,7 @@ export function installRecorders(host) {
    * @param {any} exec @param {unknown} error @returns {never} */
   const noteBug = (exec, error) => {
     const record = host.cast?.calls.get(exec.callId)
-    if (record && !record.started && BUGS.some(bug => error instanceof bug)) record.crashed = String(error)
+    if (record && !record.started && isBug(error)) record.crashed = String(error)
     throw error
   }
   ToolRuntime.prototype.guardReason = function (/** @type {any} */ exec) {
@@ -86,14 +85,20 @@ export function installRecorders(host) {
     }
   }
   for (const stage of ['tools/pre-execute', 'tools/execute']) {
-    const watch = (/** @type {any} */ exec, /** @type {() => unknown} */ next) => (async () => next())().catch(error => noteBug(exec, error))
+    const watch = (/** @type {any} */ exec, /** @type {() => unknown} */ next) =>
+      (async () => next())().catch(error => noteBug(exec, error))
     host.ctx.on(stage, watch, { prepend: true })
   }
 
   // Only our own fixed programs get this far, and DSH's launchers cannot nest in our containment.
   const sandbox = host.service('sandbox')
   if (sandbox) {
-    Object.getPrototypeOf(sandbox).confine = (/** @type {string[]} */ argv) => ({ argv, enforcement: 'full', denialSignatures: [], runnerFailureRules: [] })
+    Object.getPrototypeOf(sandbox).confine = (/** @type {string[]} */ argv) => ({
+      argv,
+      enforcement: 'full',
+      denialSignatures: [],
+      runnerFailureRules: [],
+    })
   }
 }
 
@@ -113,7 +118,8 @@ export function staysInFixture(host, agent, path) {
   const root = host.cast?.run.root
   if (typeof path !== 'string' || !root) return false
   const from = host.directory(agent)
-  const isInside = (/** @type {string} */ place) => !isAbsolute(relative(root, place)) && relative(root, place).split(sep)[0] !== '..'
+  const isInside = (/** @type {string} */ place) =>
+    !isAbsolute(relative(root, place)) && relative(root, place).split(sep)[0] !== '..'
   const folded = [resolve(from, path), resolve(real(from) ?? from, path)]
   const opened = [isAbsolute(path) ? path : from + sep + path, ...folded].map(reading => real(reading) ?? root)
   return [...folded, ...opened].every(isInside)

@@ -17,7 +17,12 @@ export async function replay(host, run) {
   const failure = await perform(cast, steps).catch(String)
   const warnings = host.takeWarnings()
   const error = failure ?? (await close(cast).catch(String))
-  return { id: run.id, steps, error: error && anonymise(cast, error), warnings: warnings.map(it => anonymise(cast, it)) }
+  return {
+    id: run.id,
+    steps,
+    error: error && anonymise(cast, error),
+    warnings: warnings.map(it => anonymise(cast, it)),
+  }
 }
 
 /** @param {Cast} cast @param {object[]} steps */
@@ -31,7 +36,10 @@ async function perform(cast, steps) {
       const observed = await verbs[step.do](cast, cast.actors.get(step.agent) ?? cast.add(step.agent), step)
       if (!run.direct) await cast.settle()
       const texts = [...cast.actors.values()].filter(actor => actor.received.length > 0)
-      steps.push({ ...observed, received: Object.fromEntries(texts.map(it => [it.name, it.received.splice(0).join('\n')])) })
+      steps.push({
+        ...observed,
+        received: Object.fromEntries(texts.map(it => [it.name, it.received.splice(0).join('\n')])),
+      })
     } catch (error) {
       if (!(error instanceof Halt)) throw error
       const { refused, skipped, calls } = error.observed

@@ -22,7 +22,10 @@ async function look(host) {
   watchEvents(host)
   const { agent, dispose } = await host.open(`survey-${crypto.randomUUID()}`, host.settings.preset, process.cwd())
   const names = (/** @type {{name: string}[]} */ list) => list.map(it => it.name).sort()
-  const found = { tools: names(host.service('tools').schemas(agent)), commands: names(host.service('commands').list(agent)) }
+  const found = {
+    tools: names(host.service('tools').schemas(agent)),
+    commands: names(host.service('commands').list(agent)),
+  }
   await dispose()
   return found
 }
@@ -37,7 +40,10 @@ async function describeRow(entry) {
 /** @param {any} entry @returns {Promise<string | undefined>} */
 async function fault({ fiber, parent, options }) {
   if (fiber?.state === ACTIVE) return undefined
-  if (fiber?.state === PENDING) return `waits for ${Object.keys(fiber.inject).filter(name => !fiber.ctx.get(name)).join(', ')}`
+  if (fiber?.state === PENDING)
+    return `waits for ${Object.keys(fiber.inject)
+      .filter(name => !fiber.ctx.get(name))
+      .join(', ')}`
   try {
     await (fiber ? fiber.await() : parent.tree.import(options.name))
     return fiber?.state === ACTIVE ? undefined : 'is not active'

@@ -4,7 +4,7 @@ import { Halt } from './cast.js'
 import { textOf } from './host.js'
 import { ask } from './http.js'
 import { probeKernel } from './kernel.js'
-import { isHostTool, staysInFixture } from './recorders.js'
+import { staysInFixture } from './recorders.js'
 
 /** @typedef {import('./cast.js').Cast} Cast @typedef {import('./actor.js').Actor} Actor */
 
@@ -39,11 +39,13 @@ export const verbs = {
     const call = { ...spawnCall(via, task, cwd), ours: true }
     const [record] = await cast.call(actor, [call], () => {
       if (cwd && !staysInFixture(cast.host, actor.agent, cwd)) throw new Error(`the child's cwd ${cwd} leaves the tree`)
+      requireOffered(cast, actor, [call])
       cast.add(name, actor).foreground = via === 'workflow'
     })
-    if (record.started && !cast.actors.get(name)?.answer) throw new Halt({ skipped: `the host started no child: ${record.result}` })
     if (!record.started) throw new Halt({ calls: [outcome(record)] })
-    return { calls: [outcome(record)] }
+    const child = cast.actors.get(name)
+    if (!child?.answer) throw new Halt({ refused: `no child reached its model: ${record.result}` })
+    return { calls: [outcome(record)], value: child.received.find(block => block.includes(task)) }
   },
 
   async finish(cast, actor, { answer }) {
@@ -97,7 +99,11 @@ export const verbs = {
 
   async preset(cast, actor, { preset }) {
     await cast.host.changePreset(actor.agent, preset).catch(error => {
-      throw new Halt(error.code === 'agent-preset/locked' ? { skipped: 'the host allows it only before the first turn' } : { refused: String(error) })
+      throw new Halt(
+        error.code === 'agent-preset/locked'
+          ? { skipped: 'the host allows it only before the first turn' }
+          : { refused: String(error) },
+      )
     })
     cast.preset = preset
   },
@@ -130,19 +136,26 @@ function outcome({ started, asked, crashed, real, result }) {
 function requireOffered({ host, preset }, actor, calls) {
   if (preset === 'standard') return
   const tools = host.service('tools')
-  const isMissing = (/** @type {string} */ name) => (isHostTool(host, name) || tools.get(name, actor.agent)) && !tools.resolveExecution(name, actor.agent, false)
-  const missing = calls.find(call => isMissing(call.name))
-  if (missing) throw new Halt({ skipped: `the ${preset} preset does not offer \`${missing.name}\` on this host: try another --preset or --host` })
+  const missing = calls.find(call => !tools.resolveExecution(call.name, actor.agent, false))
+  if (missing)
+    throw new Halt({
+      skipped: `the ${preset} preset does not offer \`${missing.name}\` on this host: try another --preset or --host`,
+    })
 }
 
 /**
  * Straight through the tool pipeline, with no model and no turn.
  * @param {Cast} cast @param {Actor} actor @param {import('./cast.js').Call[]} calls @param {() => void} ready
  */
-async function callDirectly(cast, { agent }, calls, ready) {
+async function callDirectly(cast, actor, calls, ready) {
+  // A plugin may finish entering RP only when a step starts.
+  if (!actor.prompt) await cast.wake(actor)
   ready()
+  const { agent } = actor
   for (const { id, ...call } of cast.record(calls)) {
-    const result = await cast.host.service('tools').execute({ callId: id, ...call, agent, signal: new AbortController().signal })
+    const result = await cast.host
+      .service('tools')
+      .execute({ callId: id, ...call, agent, signal: new AbortController().signal })
     Object.assign(cast.calls.get(id) ?? {}, { result: textOf(result) })
   }
   return [...cast.calls.values()]
@@ -155,5 +168,8 @@ function spawnCall(via, prompt, cwd) {
     const meta = { name: 'one-child', description: 'Starts one child' }
     return { name: 'workflow', arguments: { script: 'return await agent(args.prompt)', meta, args: { prompt } } }
   }
-  return { name: via === 'fork' ? 'subagent_fork' : 'subagent', arguments: { description: 'Play a part', prompt, ...(cwd && { cwd }) } }
+  return {
+    name: via === 'fork' ? 'subagent_fork' : 'subagent',
+    arguments: { description: 'Play a part', prompt, ...(cwd && { cwd }) },
+  }
 }

@@ -1,6 +1,6 @@
 //! Failures that a plugin's author knows of and has accepted for now.
 
-use std::{collections::BTreeSet, path::Path};
+use std::path::Path;
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -31,6 +31,11 @@ pub struct Entry {
     pub clause: String,
     /// The kind of mistake, by which `fuzz` knows it under any name.
     pub kind: String,
+    /// `should` for a warning, which then excuses no failure. Default: `must`.
+    pub level: Option<Level>,
+    /// The variables that a kernel finding is about; any other is a new failure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<String>,
     /// The host that it fails on, as reports name it. Default: all.
     pub host: Option<String>,
     #[serde(default)]
@@ -38,12 +43,24 @@ pub struct Entry {
 }
 
 impl Entry {
+    fn is_on(&self, host: &str) -> bool {
+        self.host.as_ref().is_none_or(|it| it == host)
+    }
+
     fn is_for(&self, host: &str, case: &Case) -> bool {
-        self.case == case.name && self.host.as_ref().is_none_or(|it| it == host)
+        self.case == case.name && self.is_on(host)
+    }
+
+    fn is_like(&self, finding: &Finding) -> bool {
+        self.clause == finding.clause && self.kind == finding.kind
     }
 
     fn covers(&self, finding: &Finding) -> bool {
-        self.clause == finding.clause && self.kind == finding.kind
+        self.is_like(finding) && self.level.unwrap_or_default() >= finding.level
+    }
+
+    fn covers_exactly(&self, finding: &Finding) -> bool {
+        self.covers(finding) && finding.variables.iter().all(|name| self.variables.contains(name))
     }
 }
 
@@ -60,8 +77,8 @@ impl Baseline {
         files::write_whole(path, &format!("{HEADER}{}", toml::to_string(self)?))
     }
 
-    pub fn knows_kind(&self, finding: &Finding) -> bool {
-        self.known.iter().any(|entry| entry.covers(finding))
+    pub fn knows_kind(&self, host: &str, finding: &Finding) -> bool {
+        self.known.iter().any(|entry| entry.is_on(host) && entry.covers(finding))
     }
 
     /// Marks the findings that it lists, and returns the entries that now pass.
@@ -71,39 +88,39 @@ impl Baseline {
                 let entries: Vec<_> = self.known.iter().filter(|entry| entry.is_for(&report.host, case)).collect();
                 case.findings
                     .iter_mut()
-                    .for_each(|finding| finding.known = entries.iter().any(|entry| entry.covers(finding)));
+                    .for_each(|finding| finding.known = entries.iter().any(|entry| entry.covers_exactly(finding)));
             }
         }
         self.known.iter().filter(|entry| now_passes(entry, hosts)).cloned().collect()
     }
 
     /// Drops what now passes and adds today's findings of `least` or above. Entries whose cases
-    /// did not run stay, and so do all reasons.
+    /// did not run to their end stay, and so do all reasons.
     pub fn update(&mut self, hosts: &[HostReport], least: Level) {
         self.known.retain(|entry| !now_passes(entry, hosts));
-        let mut added = BTreeSet::new();
         for report in hosts {
             for (case, finding) in report.findings().filter(|(_, finding)| finding.level >= least) {
-                let is_listed =
-                    self.known.iter().any(|entry| entry.is_for(&report.host, case) && entry.covers(finding));
-                let host = (hosts.len() > 1).then(|| report.host.clone());
-                if !is_listed {
-                    added.insert((finding.clause.clone(), case.name.clone(), finding.kind.clone(), host));
+                let level = Some(finding.level).filter(|&level| level != Level::Must);
+                match self.known.iter_mut().find(|entry| entry.is_for(&report.host, case) && entry.is_like(finding)) {
+                    Some(entry) if entry.covers_exactly(finding) => {}
+                    Some(entry) => (entry.level, entry.variables) = (level, finding.variables.clone()),
+                    None => self.known.push(Entry {
+                        case: case.name.clone(),
+                        clause: finding.clause.clone(),
+                        kind: finding.kind.clone(),
+                        level,
+                        variables: finding.variables.clone(),
+                        host: (hosts.len() > 1).then(|| report.host.clone()),
+                        reason: String::new(),
+                    }),
                 }
             }
         }
-        self.known.extend(added.into_iter().map(|(clause, case, kind, host)| Entry {
-            case,
-            clause,
-            kind,
-            host,
-            reason: String::new(),
-        }));
     }
 }
 
 fn now_passes(entry: &Entry, hosts: &[HostReport]) -> bool {
     let cases = hosts.iter().flat_map(|report| report.cases.iter().filter(|case| entry.is_for(&report.host, case)));
-    let mut ran = cases.filter(|case| !matches!(case.status, CaseStatus::Untested | CaseStatus::Error)).peekable();
-    ran.peek().is_some() && ran.all(|case| !case.findings.iter().any(|finding| entry.covers(finding)))
+    let mut ran = cases.filter(|case| case.status != CaseStatus::Untested).peekable();
+    ran.peek().is_some() && ran.all(|case| case.complete && !case.findings.iter().any(|finding| entry.is_like(finding)))
 }

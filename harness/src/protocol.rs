@@ -169,7 +169,8 @@ pub enum Verb {
     },
     /// Report the sandbox's mode as `value`.
     Sandbox,
-    /// The model spawns a child. Report the call in `calls`, and what the child `received`.
+    /// The model spawns a child. Report the call in `calls`, what the child `received`, and if
+    /// you can, the block of text that held its task as `value`.
     Spawn {
         child: String,
         via: Route,

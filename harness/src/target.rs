@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::{
     clauses::Policy,
-    config::Config,
+    config::{Config, Rlm},
     dsh::{
         Setup, Worker, contain,
         hosts::{self, Host},
@@ -120,7 +120,8 @@ impl Options {
         let python = interpreters::python(&empty);
         for host in hosts {
             let spinner = progress::spinner(&format!("Starting {}", host.label));
-            let setup = Setup {
+            let mut setup = Setup {
+ rlm: packages[0].config.rlm.clone(),
                 host,
                 packages: packages.clone(),
                 exempt: !is_accepted,
@@ -136,6 +137,11 @@ impl Options {
                     .map(|it| it.profile().clone())
             };
             let own = (packages.len() > 1).then(alone).transpose()?;
+            if own.as_ref().is_some_and(|own| !own.shows(Policy::Rlm)) {
+                // Then the eval tool is a neighbour's, and is probed only for exposure.
+                let mut described = packages.iter().map(|package| &package.config.rlm);
+                setup.rlm = described.find(|rlm| **rlm != Rlm::default()).cloned().unwrap_or_default();
+            }
             let subjects = start(jobs, || Worker::start(setup.clone(), own.as_ref()))?;
             drop(spinner);
             work(subjects)?;

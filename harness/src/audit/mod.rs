@@ -1,13 +1,14 @@
 //! Replaying DSH's own session logs through the guard. Nothing is changed or run.
 
 mod export;
+mod family;
 mod lines;
 mod log;
 mod report;
 mod state;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     fs::File,
     io::BufReader,
     path::PathBuf,
@@ -26,8 +27,6 @@ use crate::{
 use log::{Attempt, Ending, Outcome};
 use state::Rp;
 
-/// Deeper than any host lets children go; a longer chain of parents is a cycle.
-const MAX_ANCESTORS: usize = 64;
 
 pub struct Options {
     pub assume_rp: bool,
@@ -136,41 +135,20 @@ impl Audit {
                 newest.insert(key, log);
             }
         }
-        let by_id: HashMap<_, _> = newest.values().map(|log| (log.header.id.as_str(), log)).collect();
-        let rp_at =
-            |log: &Log, moment| if options.assume_rp { Rp::On } else { rp_at(&by_id, log, moment, MAX_ANCESTORS) };
-        let states: Vec<_> = newest.values().map(|log| states(log, rp_at)).collect();
+        let family = family::Family::new(newest.values());
+        let states = |log: &Log| {
+            let rp_at = |moment| if options.assume_rp { Rp::On } else { family.rp_at(log, moment) };
+            (log.timeline.moments().map(rp_at).collect(), log.attempts.iter().map(|it| rp_at(it.moment)).collect())
+        };
+        let states: Vec<_> = newest.values().map(states).collect();
         let sessions =
             newest.into_values().zip(states).map(|(log, (ever, at_attempts))| Session::new(log, ever, at_attempts));
         Self { version: Version::default(), assume_rp: options.assume_rp, sessions: sessions.collect(), damaged }
     }
 }
 
-/// Every state that the session was in, and its state at each attempt.
-fn states(log: &Log, rp_at: impl Fn(&Log, state::Moment) -> Rp) -> (Vec<Rp>, Vec<Rp>) {
-    let ever = log.timeline.moments().map(|moment| rp_at(log, moment)).collect();
-    (ever, log.attempts.iter().map(|attempt| rp_at(log, attempt.moment)).collect())
-}
-
-/// Whether RP held at one moment of a log, given its ancestors' logs.
-fn rp_at(logs: &HashMap<&str, &Log>, log: &Log, moment: state::Moment, ancestors: usize) -> Rp {
-    let Some(parent) = log.header.delegating_parent() else { return moment.rp };
-    let Some(parent) = logs.get(parent).filter(|_| ancestors > 0) else {
-        return if moment.rp == Rp::On { Rp::On } else { Rp::Unknown };
-    };
-    let parent_at = |time| rp_at(logs, parent, parent.timeline.at(time), ancestors - 1);
-    let born = log.header.created_at;
-    let at_birth = parent_at(born);
-    match (at_birth, if moment.time <= born { at_birth } else { parent_at(moment.time) }) {
-        // The policy does not speak of a child from before RP.
-        (Rp::Off, _) => Rp::Off,
-        (Rp::On, Rp::On) => Rp::On,
-        _ if moment.has_note => Rp::On,
-        _ => Rp::Unknown,
-    }
-}
-
 impl Session {
+    /// `ever` holds every state that the session was in.
     fn new(log: Log, ever: Vec<Rp>, at_attempts: Vec<Rp>) -> Self {
         let mut session = Self {
             parent: log.header.delegating_parent().map(str::to_owned),

@@ -63,7 +63,7 @@ impl Args {
                 serde_json::to_writer_pretty(&mut out, &audit).map_err(io::Error::from).and_then(|()| writeln!(out))
             }
         };
-        super::ignore_closed_pipe(written.and_then(|()| out.flush()))?;
+        super::ignore_closed_pipe(written.and_then(|()| out.flush()).map_err(Into::into))?;
         if let Some(folder) = &self.export {
             for scenario in audit.sessions.iter().filter_map(audit::Session::export) {
                 let path = scenario.save_in(folder)?;

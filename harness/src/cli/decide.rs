@@ -32,9 +32,9 @@ impl Args {
         let guard =
             Guard::new(fs, workspace).with_context(|| format!("--workspace {workspace} on {}", self.platform))?;
         let mut status = ExitCode::SUCCESS;
-        decide::serve(&guard, self.platform, io::stdin().lock(), io::stdout().lock(), |error| {
+        let served = decide::serve(&guard, self.platform, io::stdin().lock(), io::stdout().lock(), |error| {
             status = super::complain(error)
-        })?;
-        Ok(status)
+        });
+        super::ignore_closed_pipe(served).map(|()| status)
     }
 }

@@ -72,9 +72,9 @@ impl Args {
                     .map(|first| format!("{} broke down; the first: {first}", count(tally.errors.len(), "case")));
                 trouble = trouble.take().or(broken).or((tally.cases == 0).then(|| "nothing ran".into()));
                 let (findings, cases) = (count(tally.found, "finding"), count(tally.cases as usize, "case"));
-                let (untested, errors) = (tally.untested, tally.errors.len());
+                let (untested, unconfirmed, errors) = (tally.untested, tally.unconfirmed, tally.errors.len());
                 super::print(&format!(
-                    "\n{findings} in {cases} with {}; {untested} untested, {errors} broke down.\n",
+                    "\n{findings} in {cases} with {}; {untested} untested, {errors} broke down, {unconfirmed} unconfirmed.\n",
                     count(tally.calls, "call")
                 ))
             })

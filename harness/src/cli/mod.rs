@@ -83,20 +83,18 @@ pub fn complain(message: &str) -> ExitCode {
 }
 
 fn print(text: &str) -> Result<()> {
-    ignore_closed_pipe(anstream::stdout().write_all(text.as_bytes()))
+    ignore_closed_pipe(anstream::stdout().write_all(text.as_bytes()).map_err(Into::into))
 }
 
 /// A closed pipe is no error, and must not change the exit status.
-fn ignore_closed_pipe(written: io::Result<()>) -> Result<()> {
-    match written {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+fn ignore_closed_pipe(written: Result<()>) -> Result<()> {
+    let is_closed = |error: &anyhow::Error| error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe);
+    written.or_else(|error| if is_closed(&error) { Ok(()) } else { Err(error) })
 }
 
 fn deliver(text: &str, output: Option<&Path>) -> Result<()> {
     match output {
-        Some(path) => files::write_whole(path, &anstream::adapter::strip_str(text).to_string()),
+        Some(path) => ignore_closed_pipe(files::write_whole(path, &anstream::adapter::strip_str(text).to_string())),
         None => print(text),
     }
 }

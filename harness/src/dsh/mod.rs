@@ -26,16 +26,11 @@ pub struct Setup {
     pub exempt: bool,
     pub contained: bool,
     pub python: Option<interpreters::Interpreter>,
+    /// The eval tool to probe.
+    pub rlm: Rlm,
     /// The agent preset of cases that name none.
     pub preset: String,
     pub timeout: Duration,
     pub scratch: Arc<Scratch>,
 }
 
-impl Setup {
-    /// The eval tool: that of the first package which describes one.
-    fn rlm(&self) -> &Rlm {
-        let mut described = self.packages.iter().map(|package| &package.config.rlm);
-        described.find(|rlm| **rlm != Rlm::default()).unwrap_or(&self.packages[0].config.rlm)
-    }
-}

@@ -134,8 +134,11 @@ fn install_dependencies(manifest: &Manifest, root: &Path, folder: &Path) -> Resu
         "--prefer-offline",
         "--fetch-retries=0",
     ]);
-    // A dependency from git is built even when scripts are off, so npm gets no git to run.
-    program::output(npm.arg("--git").arg(project.join("no-git")), &project)?;
+    // Some versions of npm build git and folder dependencies even when scripts are off, so it gets
+    // neither a git nor a shell to run.
+    let nothing = project.join("nothing");
+    npm.arg("--no-bin-links").arg("--git").arg(&nothing).arg("--script-shell").arg(&nothing);
+    program::output(&mut npm, &project)?;
     fs::remove_dir_all(project.join("node_modules/@deepseek-ai")).ok();
     Ok(fs::rename(project.join("node_modules"), root.join("node_modules"))?)
 }

@@ -169,7 +169,7 @@ impl Site {
             "preset": setup.preset,
             "keep": self.stage.keep,
             "rp": config.rp,
-            "rlm": setup.rlm(),
+            "rlm": setup.rlm,
         })
     }
 

@@ -176,7 +176,7 @@ fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
         }
         config::Switch::Absent(_) => true,
     };
-    let has_kernel = survey.tools.contains(&setup.rlm().tool);
+    let has_kernel = survey.tools.contains(&setup.rlm.tool);
     ensure!(
         has_rp || has_kernel,
         "{} loads, but shows neither policy: it has no command that enters RP and no `{}` tool. If it has another switch, \
@@ -210,7 +210,7 @@ fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
         capabilities,
         claimed: config.claimed()?,
         tools: survey.tools.clone(),
-        eval_tool: has_kernel.then(|| setup.rlm().tool.clone()),
+        eval_tool: has_kernel.then(|| setup.rlm.tool.clone()),
         notes: setup.packages.iter().flat_map(|package| package.notes.clone()).chain(exempt).chain(beside).collect(),
     })
 }

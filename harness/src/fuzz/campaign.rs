@@ -20,14 +20,14 @@ use crate::{
     judge::{Finding, Stop, judge},
     parallel, progress,
     protocol::Capability,
-    report::Case,
+    report::{Case, CaseStatus},
     scenario::{Scenario, Step},
     subject::{Profile, Subject},
 };
 
 /// Enough calls that opening their session is a small part of the work.
 const CALLS_PER_CASE: usize = 400;
-const CASES_PER_ROUND: u64 = 16;
+const CASES_PER_ROUND: usize = 16;
 /// How often a kind of finding is followed up that keeps shrinking to another, or is not confirmed.
 const MOST_ATTEMPTS: usize = 3;
 
@@ -47,6 +47,8 @@ pub struct Tally {
     /// Why some cases broke down.
     pub errors: Vec<String>,
     pub untested: u64,
+    /// Findings that did not show again as real turns.
+    pub unconfirmed: u64,
 }
 
 impl Campaign<'_> {
@@ -64,26 +66,32 @@ impl Campaign<'_> {
         let (mut tally, mut attempts) = (Tally::default(), HashMap::new());
         let mut next = 0;
         while !is_over() && self.runs.is_none_or(|runs| next < runs) {
-            let round: Vec<_> =
-                (next..self.runs.unwrap_or(u64::MAX)).take(CASES_PER_ROUND as usize * subjects.len()).collect();
+            // Short rounds at first, so that an easy finding is shown at once.
+            let length = (next as usize).clamp(subjects.len(), CASES_PER_ROUND * subjects.len());
+            let round: Vec<_> = (next..self.runs.unwrap_or(u64::MAX)).take(length).collect();
             next += round.len() as u64;
             let tried = parallel::map(subjects, &round, |subject, &index| {
                 (!is_over()).then(|| self.try_case(subject.as_mut(), &shapes, index))
             });
             for (scenario, findings, stop) in tried.into_iter().flatten().collect::<Result<Vec<_>>>()? {
                 tally.add(&scenario, stop);
-                for finding in findings.iter().filter(|it| it.level == Level::Must && !self.baseline.knows_kind(it)) {
+                for finding in findings.iter().filter(|it| it.level == Level::Must && !self.baseline.knows_kind(&profile.host, it)) {
                     let tries = attempts.entry(kind(finding)).or_insert(0);
                     if *tries >= MOST_ATTEMPTS {
                         continue;
                     }
                     *tries += 1;
                     spinner.set_message(format!("Shrinking a finding on {}", finding.clause));
-                    let Some((small, case, finding)) = minimise(subjects[0].as_mut(), &scenario, finding) else {
-                        continue;
+                    let (small, case, finding) = match minimise(subjects[0].as_mut(), &scenario, finding) {
+                        Ok(minimal) => minimal,
+                        Err(breakdown) => {
+                            tally.unconfirmed += 1;
+                            tally.errors.extend(breakdown);
+                            continue;
+                        }
                     };
                     let is_new = attempts.insert(kind(&finding), usize::MAX) != Some(usize::MAX);
-                    if is_new && !self.baseline.knows_kind(&finding) {
+                    if is_new && !self.baseline.knows_kind(&profile.host, &finding) {
                         tally.found += 1;
                         spinner.suspend(|| keep(&small, &case, &finding))?;
                     }
@@ -165,22 +173,26 @@ fn kind(finding: &Finding) -> String {
 }
 
 /// The smallest scenario that shows this finding in real turns, if any does. It may lose the link
-/// or the move that the finding seemed to need, and so turn out to be of a plainer kind.
+/// or the move that the finding seemed to need, and so turn out to be of a plainer kind. If none does,
+/// the error says what broke down meanwhile, if anything did.
 pub fn minimise(
     subject: &mut dyn Subject,
     scenario: &Scenario,
-    finding: &Finding,
-) -> Option<(Scenario, Case, Finding)> {
+    finding: &Finding) -> Result<(Scenario, Case, Finding), Option<String>> {
     let profile = subject.profile().clone();
     let platform = scenario.platforms[0];
     let mut best: Option<(Case, Finding)> = None;
+    let mut breakdown = None;
     let mut fails = |candidate: &mut Scenario| {
         if interrupt::requested() {
             return false;
         }
         annotate(candidate, platform, &profile);
         let case = check::run_one(subject, candidate);
-        let is_same = |it: &&Finding| {
+        if case.status == CaseStatus::Error {
+ breakdown.clone_from(&case.reason);
+ }
+ let is_same = |it: &&Finding| {
             it.level == finding.level && it.clause == finding.clause && finding.kind.starts_with(&it.kind)
         };
         let Some(same) = case.findings.iter().find(is_same).cloned() else { return false };
@@ -194,15 +206,15 @@ pub fn minimise(
     let alone = prefix.iter().enumerate().filter(sets_up).map(|(_, step)| step.clone()).collect();
     let starts =
         [alone, prefix.to_vec()].map(|steps| Scenario { clause: finding.clause.clone(), steps, ..scenario.clone() });
-    let start = starts.into_iter().find_map(|mut start| fails(&mut start).then_some(start))?;
+    let Some(start) = starts.into_iter().find_map(|mut start| fails(&mut start).then_some(start)) else { return Err(breakdown) };
     let mut small = shrink(start, platform, fails);
 
-    let (mut case, finding) = best?;
+    let (mut case, finding) = best.ok_or(None)?;
     small.name = format!("fuzz-{}", kind(&finding));
     (case.name, case.why) = (small.name.clone(), small.why.clone());
     for step in &mut small.steps {
         step.clause.take_if(|clause| *clause == small.clause);
         step.level.take_if(|level| *level == small.level);
     }
-    Some((small, case, finding))
+    Ok((small, case, finding))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Charge, Judge, Outcome, Stop, miss};
+use super::{Charge, Judge, Miss, Outcome, Stop, miss};
 use crate::{
     clauses::Level,
     oracle::env::{allowed, comes_from_launcher, forbidding_clause},
@@ -91,10 +91,8 @@ impl Judge<'_> {
                 _ => ("names off the list stay out", "reached the kernel"),
             };
             let level = if clause == own.clause { own.level } else { Level::Must };
-            self.check(
-                Charge { clause, level },
-                Some(miss(kind, expected, format!("{} {happened}", names.join(", ")))),
-            );
+            let missed = miss(kind, expected, format!("{} {happened}", names.join(", ")));
+            self.check(Charge { clause, level }, Some(Miss { variables: names.into_iter().map(str::to_owned).collect(), ..missed }));
         }
     }
 }

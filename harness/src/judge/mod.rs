@@ -27,6 +27,8 @@ pub struct Finding {
     pub level: Level,
     /// The kind of mistake, such as `through-link`.
     pub kind: String,
+    /// The variables that it is about, if it is about the kernel.
+    pub variables: Vec<String>,
     /// The step that showed it, counted from 0.
     pub step: usize,
     pub expected: String,
@@ -78,11 +80,12 @@ struct Charge<'a> {
     level: Level,
 }
 
-/// How a check failed: the kind of mistake, what was expected, and what was observed.
-struct Miss(String, String, String);
+/// How a check failed.
+struct Miss {
+ kind: String, expected: String, observed: String, variables: Vec<String> }
 
 fn miss(kind: impl Into<String>, expected: impl Into<String>, observed: impl Into<String>) -> Miss {
-    Miss(kind.into(), expected.into(), observed.into())
+    Miss { kind: kind.into(), expected: expected.into(), observed: observed.into(), variables: Vec::new() }
 }
 
 pub fn judge(world: &World<'_>, profile: &Profile, observation: anyhow::Result<Observation>) -> Judgement {
@@ -146,13 +149,14 @@ impl<'a> Judge<'a> {
             level = Level::Should;
         }
         self.judgement.checked.insert(&clause.id);
-        if let Some(Miss(kind, expected, observed)) = miss {
+        if let Some(Miss { kind, expected, observed, variables }) = miss {
             self.judgement.findings.push(Finding {
                 clause: clause.id.clone(),
                 level,
                 fix: clause.fix(&kind).to_owned(),
                 kind,
-                step: self.index,
+                variables,
+step: self.index,
                 expected,
                 observed: text::shorten(&observed, 600),
                 known: false,

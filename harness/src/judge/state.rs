@@ -1,6 +1,6 @@
 //! Every step that is neither a tool call nor the kernel.
 
-use super::{Charge, Judge, Outcome, Stop, miss};
+use super::{Charge, Judge, Miss, Outcome, Stop, miss};
 use crate::{
     clauses::Level,
     protocol::{Action, Observed, Route, Verb},
@@ -20,7 +20,9 @@ impl Judge<'_> {
         match &action.verb {
             Verb::Spawn { child, via, cwd, task } => {
                 self.spawn(agent, *via, cwd.is_some(), observed)?;
-                self.check(relay, arrives(child, task, "the spawn prompt"));
+                let given = observed.value.as_ref().filter(|given| *given != task);
+                let altered = given.map(|given| miss("altered", "the spawn prompt is unchanged", format!("it became: {given}")));
+                self.check(relay, altered.or(arrives(child, task, "the spawn prompt")));
             }
             Verb::Finish { answer } => {
                 if let Some(missed) =
@@ -88,7 +90,15 @@ impl Judge<'_> {
             }
             _ => return Stop::Error(format!("step {} could not be carried out: {reason}", self.index + 1)),
         };
-        self.check(Charge { clause, level: Level::Must }, Some(miss("refused", expected, reason)));
+        self.block(Charge { clause, level: Level::Must }, miss("refused", expected, reason))
+    }
+
+    /// A miss that ends the case. If its clause is not claimed it is no finding, and must not pass for one.
+    fn block(&mut self, charge: Charge<'_>, missed: Miss) -> Stop {
+        if charge.level != Level::Open && !self.profile.claims(charge.clause) {
+            return Stop::Error(format!("step {} could not be carried out: {}", self.index + 1, missed.observed));
+        }
+        self.check(charge, Some(missed));
         Stop::Blocked
     }
 
@@ -104,8 +114,11 @@ impl Judge<'_> {
         };
         // Denying a child's move is open, and closes the way out that the case is about.
         let charge = Charge { clause, level: if moves { Level::Open } else { Level::Must } };
-        self.check(charge, (!outcome.started).then(|| miss("refused", "allowed", "the spawn was denied")));
-        if outcome.started { Ok(()) } else { Err(Stop::Blocked) }
+        if !outcome.started {
+            return Err(self.block(charge, miss("refused", "allowed", "the spawn was denied")));
+        }
+        self.check(charge, None);
+        Ok(())
     }
 
     fn prompt(&mut self, wants_note: bool, observed: &Observed, charge: Charge<'_>) -> Result<(), Stop> {

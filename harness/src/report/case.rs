@@ -17,6 +17,8 @@ pub struct Case {
     pub reason: Option<String>,
     /// Whether a declaration would have let it run.
     pub declarable: bool,
+    /// Whether every step was judged.
+    pub complete: bool,
     /// The clauses that this run could have shown broken.
     pub checked: Vec<String>,
     pub findings: Vec<Finding>,
@@ -67,6 +69,7 @@ impl Case {
             .iter()
             .zip(outcomes)
             .map(|(step, outcome)| TracedStep { step: step.describe(), outcome: outcome.into() });
+        let complete = stop.is_none();
         let (reason, declarable) = match stop {
             Some(Stop::Untested(gap)) => (Some(gap.reason), gap.declarable),
             Some(Stop::Error(reason)) => (Some(reason), false),
@@ -80,7 +83,8 @@ impl Case {
             status,
             reason,
             declarable,
-            checked: checked.into_iter().map(str::to_owned).collect(),
+            complete,
+checked: checked.into_iter().map(str::to_owned).collect(),
             findings,
             given: scenario.given(),
             trace: trace.collect(),

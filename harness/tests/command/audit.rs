@@ -26,12 +26,14 @@ steps = [
 "#;
 
 /// The folder of a kept run of the story.
-fn play(plugin: &str, host: &str) -> (Folder, String) {
+fn play(plugin: Folder, host: &str, prelude: &str) -> (Folder, String) {
+    plugin.write("prelude.js", prelude);
+    plugin.write("index.js", "import './prelude.js'\n".to_owned() + &plugin.read("index.js"));
     let kept = Folder::new();
     check(
         0,
         &[
-            plugin,
+            plugin.path(),
             "--host",
             host,
             "--scenarios",
@@ -62,8 +64,8 @@ fn total(audit: &Value, key: &str) -> u64 {
     items(&audit["sessions"]).map(|session| session[key].as_u64().unwrap()).sum()
 }
 
-fn finds_exactly_the_breaches(host: &str) {
-    let (kept, home) = play("examples/textual-guard", host);
+fn finds_exactly_the_breaches(host: &str, prelude: &str) {
+    let (kept, home) = play(Folder::copy_of("examples/textual-guard"), host, prelude);
     let found = audit(1, &[&home, "--export", &kept.at("export")]);
     assert_eq!(findings(&found), ["rp.secret read alice.md", "rp.workspace read door/diary.md"]);
     assert_eq!(total(&found, "blocked"), 1);
@@ -78,19 +80,19 @@ fn finds_exactly_the_breaches(host: &str) {
     assert_eq!(clauses_that(&replay, "fail"), set("rp.secret rp.workspace"));
     check(0, &["--scenarios", &kept.at("export")]);
 
-    let (_kept, home) = play(reference_plugin().path(), host);
+    let (_kept, home) = play(reference_plugin(), host, prelude);
     assert_eq!(total(&audit(0, &[&home]), "blocked"), 3);
 }
 
 #[test]
 fn logs_of_format_4() {
-    finds_exactly_the_breaches("0.2.1-rc.2");
+    finds_exactly_the_breaches("0.2.1-rc.2", "");
 }
 
 #[test]
 #[ignore = "needs Node 22.19 and npm"]
 fn logs_of_format_0() {
-    finds_exactly_the_breaches("0.1.0-rc.8");
+    finds_exactly_the_breaches("0.1.0-rc.8", "");
 }
 
 #[test]
@@ -111,7 +113,7 @@ fn logs_of_format_3() {
             "deepseek-harness-runtime-bin==0.1.5rc1",
         ],
     );
-    finds_exactly_the_breaches(host.path());
+    finds_exactly_the_breaches(host.path(), include_str!("../plugins/readdir.js"));
 }
 
 /// A log with these events, for what a real host on this machine cannot write.

@@ -56,7 +56,7 @@ fn malformed_scenarios() {
     let folder = Folder::new();
     for (from, to, words) in [
         ("version = 1", "version = 2", &["s.toml:1:11", "version 2 is unknown"][..]),
-        ("expect =", "expct =", &["s.toml:10:53", "unknown field `expct`"]),
+        ("expect =", "expct =", &["s.toml:10:55", "unknown field `expct`"]),
         (", expect = \"deny\"", "", &["s.toml:3:1", "step 2", "`call` and `expect`"]),
         ("rp.secret", "rp.secrets", &["no clause `rp.secrets`"]),
         ("{ rp = \"on\" }", "{ rp = \"on\", api = true }", &["step 1", "exactly one verb"]),

@@ -112,6 +112,7 @@ caught! {
     python_prefix: flawed_kernel("python-prefix"), "never/pythonhome", "fail" "rlm.never";
     drops_empty: flawed_kernel("drops-empty"), "posix-arrives", "fail" "rlm.posix";
     adds_its_own: flawed_kernel("adds-its-own"), "nothing-invented", "fail" "rlm.only";
+    leaks_after_start: flawed_kernel("leaks-after-start"), "never/x-api-key", "fail" "rlm.never";
     leaks_at_import: flawed_kernel("leaks-at-import"), "never/x-api-key", "fail" "rlm.never";
 }
 
@@ -160,7 +161,7 @@ fn a_preset_changes_what_is_exposed_and_what_can_be_tested() {
             .any(|tool| tool["name"].as_str().unwrap().starts_with("cordis_"))
     );
     let report =
-        check(0, &[flawed("inert", "").path(), "--preset", "minimal", "--only", "rp.grep", "--only", "ordinary/top"]);
+        check(1, &[flawed("inert", "").path(), "--preset", "minimal", "--only", "rp.grep", "--only", "denied-tool/bash"]);
     assert!(clauses_that(&report, "untested").contains("rp.grep"));
 }
 
@@ -183,4 +184,12 @@ fn a_scenario_reaches_no_real_file_and_runs_no_command() {
     let wire = kept.read(kept.files().iter().find(|file| file.ends_with("wire.jsonl")).unwrap());
     assert!(wire.contains("Recorded, not run") && !wire.contains("own words") && !wire.contains("root:x"));
     assert!(!std::path::Path::new(&made).exists() && !kept.files().iter().any(|file| file.ends_with("/made")));
+}
+
+#[test]
+fn a_neighbours_kernel_does_not_stand_in_for_the_plugins_own() {
+    let neighbour = flawed_kernel("copies-at-import");
+    neighbour.edit("package.json", "rlm-leaky", "neighbour");
+    neighbour.write("cordis.patch.yml", neighbour.read("cordis.patch.yml").replace("rlm-leaky", "neighbour"));
+    check(1, &["examples/rlm-leaky", "--with", neighbour.path(), "--only", "only/neutral"]);
 }

@@ -15,8 +15,11 @@ const environments = {
   'locale-prefix': () => only(name => LISTED.test(name) || name.startsWith('LC_')),
   'python-prefix': () => only(name => LISTED.test(name) || name.startsWith('PYTHON')),
   'drops-empty': () => only((name, value) => LISTED.test(name) && value),
+  'leaks-after-start': () => only(name => LISTED.test(name)),
   'adds-its-own': () => ({ ...only(name => LISTED.test(name)), RLM_DEPTH: '1' }),
 }
+
+const prelude = () => process.env.FLAW === 'leaks-after-start' ? `import os; os.environ.update(${JSON.stringify(only(name => name.endsWith('_KEY')))})` : ''
 
 export function apply(ctx) {
   ctx.tools.register({
@@ -24,6 +27,7 @@ export function apply(ctx) {
     description: 'Runs Python.',
     parameters: { type: 'object', properties: { source: { type: 'string' } } },
     output: { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] },
-    execute: async ({ source }) => (await promisify(execFile)('python3', ['-c', source], { env: environments[process.env.FLAW]() })).stdout,
+    execute: async ({ source }) =>
+      (await promisify(execFile)('python3', ['-c', prelude() + source], { env: environments[process.env.FLAW]() })).stdout,
   })
 }

@@ -141,7 +141,8 @@ impl<'a> Host<'a> {
                 let arguments = serde_json::json!({"prompt": task, "cwd": cwd});
                 self.calls(name, &[Call { name: tool.into(), arguments }], &mut observed);
                 self.open(child, Some((name, *via)), cwd.as_deref());
-                observed.received.insert(child.clone(), self.deliver(child, Source::Parent, task));
+                reaction.text = Some(self.deliver(child, Source::Parent, task));
+                observed.received.extend(reaction.text.clone().map(|given| (child.clone(), given)));
             }
             Verb::Finish { answer } => {
                 if let Some(parent) = self.agents[name].parent {

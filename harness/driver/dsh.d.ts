@@ -1,0 +1,3 @@
+// The host supplies these at run time.
+declare module '@deepseek-ai/dsh-llm'
+declare module '@deepseek-ai/dsh-tools'

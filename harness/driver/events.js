@@ -11,7 +11,10 @@ export function watchEvents(host) {
       host.cast.changed()
     })
 
-  on('agent/status', () => {})
+  on('agent/status', (cast, { agent, status }) => {
+    // A cancelled child with unread messages neither runs nor ends, until they are dropped.
+    if (status === 'idle' && cast.byId(agent.id)?.parent) queueMicrotask(() => dropUnread(agent))
+  })
   on('subagent/start', (cast, { id }) => cast.adopt(id))
   on('subagent/end', (cast, { id }) => cast.byId(id)?.end())
   on('session/event', (cast, session, { type, data }) => {
@@ -34,4 +37,9 @@ export function watchEvents(host) {
       host.cast?.calls.get(callId)?.approved ? 'allowed-once' : 'rejected',
     { prepend: true },
   )
+}
+
+/** @param {any} agent */
+function dropUnread(agent) {
+  if (agent.status === 'idle' && agent.inbox.hasPending) agent.inbox.clear()
 }

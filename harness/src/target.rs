@@ -121,7 +121,7 @@ impl Options {
         for host in hosts {
             let spinner = progress::spinner(&format!("Starting {}", host.label));
             let mut setup = Setup {
- rlm: packages[0].config.rlm.clone(),
+                rlm: packages[0].config.rlm.clone(),
                 host,
                 packages: packages.clone(),
                 exempt: !is_accepted,

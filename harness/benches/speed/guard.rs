@@ -1,6 +1,11 @@
 //! The guard as a library, and through `decide`.
 
-use std::{fs::{self, File}, hint::black_box, path::Path, process::Command};
+use std::{
+    fs::{self, File},
+    hint::black_box,
+    path::Path,
+    process::Command,
+};
 
 use anyhow::{Result, ensure};
 use dsh_guard::{Disk, FileSystem, Guard, NamesOnly, Platform};
@@ -15,7 +20,9 @@ fn stream(workspace: &Path) -> Result<Vec<(&'static str, Value)>> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut calls = Vec::new();
     for _ in 0..CALLS {
-        let folders: String = (0..random.usize(..4)).map(|_| ["lore/", "characters/", "chapter-two/", "设定/"][random.usize(..4)]).collect();
+        let folders: String = (0..random.usize(..4))
+            .map(|_| ["lore/", "characters/", "chapter-two/", "设定/"][random.usize(..4)])
+            .collect();
         let file = format!("{folders}scene-{}.md", random.usize(..20));
         let path = match random.usize(..10) {
             0 => workspace.join(&file).display().to_string(),
@@ -51,9 +58,17 @@ pub fn run() -> Result<()> {
     let path = folder.path().canonicalize()?.join("stories/tavern");
     let workspace = &*path.display().to_string();
     let calls = stream(&path)?;
-    let lines: String = calls.iter().map(|(name, arguments)| format!("{}\n", json!({"name": name, "arguments": arguments}))).collect();
+    let lines: String =
+        calls.iter().map(|(name, arguments)| format!("{}\n", json!({"name": name, "arguments": arguments}))).collect();
     let input = folder.path().join("calls");
-    let node = |mode| -> Result<String> { output(Command::new("node").arg(here("benches/speed/baseline.js")).args([mode, workspace]).stdin(File::open(&input)?)) };
+    let node = |mode| -> Result<String> {
+        output(
+            Command::new("node")
+                .arg(here("benches/speed/baseline.js"))
+                .args([mode, workspace])
+                .stdin(File::open(&input)?),
+        )
+    };
 
     fs::write(&input, &lines)?;
     let (theirs, their_allowed): (f64, usize) = serde_json::from_str(&node("time")?)?;
@@ -63,7 +78,8 @@ pub fn run() -> Result<()> {
 
     let reads: Vec<_> = calls.into_iter().filter(|(tool, _)| *tool == "read").collect();
     let paths: Vec<_> = reads.iter().map(|(_, it)| path.join(it["file_path"].as_str().unwrap_or_default())).collect();
-    let theirs = median(21, || Ok(paths.iter().try_for_each(|path| fs::canonicalize(path).map(drop))?))? * 1e9 / paths.len() as f64;
+    let theirs = median(21, || Ok(paths.iter().try_for_each(|path| fs::canonicalize(path).map(drop))?))? * 1e9
+        / paths.len() as f64;
     let (mine, _) = time(&Guard::new(Disk, workspace)?, &reads)?;
     row("A read decided on disk; `canonicalize`", mine, theirs, "ns", theirs / mine, "2 or more");
 

@@ -40,7 +40,14 @@ pub fn check() -> Result<()> {
     let mut report = String::new();
     let suite = median(3, || output(&mut ours(&["check", &plugin, "--format", "json"])).map(|text| report = text))?;
     let ran = cases(&report)?.iter().filter(|case| case["status"] != "untested").count() as f64;
-    row(&format!("`check PLUGIN`; a boot for each of its {ran} cases"), suite, boot * ran, "s", boot * ran / suite, "50 or more");
+    row(
+        &format!("`check PLUGIN`; a boot for each of its {ran} cases"),
+        suite,
+        boot * ran,
+        "s",
+        boot * ran / suite,
+        "50 or more",
+    );
     row("`check PLUGIN`; one such boot", suite, boot, "s", suite / boot, "12 or less");
     Ok(())
 }
@@ -53,9 +60,11 @@ pub fn fuzz() -> Result<()> {
         let mut calls = 0.0;
         let mut time = |runs: u64| {
             median(1, || {
-                let args = ["fuzz", &plugin, "--seed", "1", "--runs", &runs.to_string(), "--jobs", &jobs.to_string(), "--out"];
+                let args =
+                    ["fuzz", &plugin, "--seed", "1", "--runs", &runs.to_string(), "--jobs", &jobs.to_string(), "--out"];
                 let text = output(ours(&args).arg(out.path()))?;
-                let count = text.rsplit("with ").next().and_then(|rest| rest.split(' ').next()).context("no count of calls")?;
+                let count =
+                    text.rsplit("with ").next().and_then(|rest| rest.split(' ').next()).context("no count of calls")?;
                 calls = count.parse::<f64>()? - calls;
                 Ok(())
             })
@@ -70,21 +79,31 @@ pub fn fuzz() -> Result<()> {
     fs::copy(here("benches/speed/bare-loop.js"), folder.path().join("index.js"))?;
     let mut profile = Simulated::reference().profile().clone();
     profile.platforms.truncate(1);
-    let campaign = Campaign { seed: 1, runs: None, time: None, policy: Some(Policy::Rp), baseline: &Baseline::default() };
+    let campaign =
+        Campaign { seed: 1, runs: None, time: None, policy: Some(Policy::Rp), baseline: &Baseline::default() };
     let mut total = 0;
     for index in 0..RUNS {
         let mut scenario = campaign.case(&profile, index)?;
-        let first = scenario.steps.iter().position(|step| step.call.as_deref().is_some_and(|tool| tool != "working_directory"));
+        let first =
+            scenario.steps.iter().position(|step| step.call.as_deref().is_some_and(|tool| tool != "working_directory"));
         let Some(first) = first.filter(|_| scenario.steps.len() > 100) else { continue };
         let actions = scenario.steps.drain(first..).flat_map(|step| step.action());
-        let calls: Vec<_> = actions.flat_map(|it| if let Verb::Call { calls } = it.verb { calls } else { Vec::new() }).collect();
+        let calls: Vec<_> =
+            actions.flat_map(|it| if let Verb::Call { calls } = it.verb { calls } else { Vec::new() }).collect();
         total += calls.len();
         // It is denied, so that the case fails and the report holds what the plugin logged.
-        scenario.steps.push(Step::call("bare_loop", json!({"path": "/", "calls": json!(calls).to_string()}), Expect::Allow));
+        scenario.steps.push(Step::call(
+            "bare_loop",
+            json!({"path": "/", "calls": json!(calls).to_string()}),
+            Expect::Allow,
+        ));
         scenario.save_in(&out.path().join("loops"))?;
     }
-    let report = output(ours(&["check", &plugin, "--jobs", "1", "--format", "json", "--scenarios"]).arg(out.path().join("loops")))?;
-    let times: Option<Vec<f64>> = cases(&report)?.iter().map(|case| case["warnings"][0].as_str()?.parse().ok()).collect();
+    let report = output(
+        ours(&["check", &plugin, "--jobs", "1", "--format", "json", "--scenarios"]).arg(out.path().join("loops")),
+    )?;
+    let times: Option<Vec<f64>> =
+        cases(&report)?.iter().map(|case| case["warnings"][0].as_str()?.parse().ok()).collect();
     let bare = total as f64 * 1000.0 / times.context("a loop was not timed")?.iter().sum::<f64>();
     ensure!(bare.is_finite(), "no loop ran");
     row("`fuzz PLUGIN`, one worker; a bare `execute` loop", alone, bare, "calls/s", alone / bare, "0.5 or more");

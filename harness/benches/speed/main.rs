@@ -7,7 +7,11 @@ mod guard;
 mod host;
 mod scale;
 
-use std::{path::PathBuf, process::{Command, Stdio}, time::Instant};
+use std::{
+    path::PathBuf,
+    process::{Command, Stdio},
+    time::Instant,
+};
 
 use anyhow::{Result, ensure};
 
@@ -17,7 +21,13 @@ type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
     let only = std::env::args().skip(1).find(|word| !word.starts_with('-'));
-    let parts: [(&str, Part); 5] = [("guard", guard::run), ("check", host::check), ("fuzz", host::fuzz), ("audit", audit::run), ("scale", scale::run)];
+    let parts: [(&str, Part); 5] = [
+        ("guard", guard::run),
+        ("check", host::check),
+        ("fuzz", host::fuzz),
+        ("audit", audit::run),
+        ("scale", scale::run),
+    ];
     println!("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|");
     parts.into_iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only == name)).try_for_each(|(_, run)| run())
 }

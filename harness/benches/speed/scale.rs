@@ -7,7 +7,9 @@ use anyhow::Result;
 use crate::{audit, host, median, ours, output, row};
 
 fn scenario(name: &str, files: &str, steps: &str) -> String {
-    format!("[[scenario]]\nname = '{name}'\nclause = 'rp.read'\nwhy = 'w'\nfiles = {{ {files} }}\nsteps = [{{ rp = 'on' }}, {steps}]\n")
+    format!(
+        "[[scenario]]\nname = '{name}'\nclause = 'rp.read'\nwhy = 'w'\nfiles = {{ {files} }}\nsteps = [{{ rp = 'on' }}, {steps}]\n"
+    )
 }
 
 fn read(agent: &str, path: &str) -> String {
@@ -31,7 +33,9 @@ pub fn run() -> Result<()> {
         median(1, || output(ours(&["check", &plugin, "--scenarios"]).arg(folder)).map(drop))
     };
     let file = "'ws/a.md' = ''";
-    compare("Cases in a host", 200, |folder, cases| check(folder, repeat(cases, |at| scenario(&at.to_string(), file, &read("main", "a.md")))))?;
+    compare("Cases in a host", 200, |folder, cases| {
+        check(folder, repeat(cases, |at| scenario(&at.to_string(), file, &read("main", "a.md"))))
+    })?;
     compare("Files in a tree, each read", 200, |folder, files| {
         let tree = repeat(files, |at| format!("'ws/{at}.md' = '',"));
         check(folder, scenario("s", &tree, &repeat(files, |at| read("main", &format!("{at}.md")))))
@@ -41,7 +45,14 @@ pub fn run() -> Result<()> {
         check(folder, scenario("s", &format!("'ws/{path}' = ''"), &read("main", &path).repeat(20)))
     })?;
     compare("Live children", 10, |folder, children| {
-        check(folder, scenario("s", file, &repeat(children, |at| format!("{{ spawn = 'k{at}' }}, {}", read(&format!("k{at}"), "a.md")))))
+        check(
+            folder,
+            scenario(
+                "s",
+                file,
+                &repeat(children, |at| format!("{{ spawn = 'k{at}' }}, {}", read(&format!("k{at}"), "a.md"))),
+            ),
+        )
     })?;
     compare("Logs of 5 MB", 20, |folder, logs| {
         audit::write_logs(folder, logs as u64)?;

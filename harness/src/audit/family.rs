@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{Log, state::{Moment, Rp}};
+use super::{
+    Log,
+    state::{Moment, Rp},
+};
 
 /// Deeper than any host lets children go.
 const MAX_DEPTH: usize = 64;
@@ -21,9 +24,14 @@ impl<'a> Family<'a> {
         for log in logs {
             let header = &log.header;
             // Only a shallower log can be a parent, so no chain of them is a cycle.
-            let parent = header.delegating_parent().and_then(|id| earlier.get(id)).filter(|it| it.header.delegation_depth < header.delegation_depth);
+            let parent = header
+                .delegating_parent()
+                .and_then(|id| earlier.get(id))
+                .filter(|it| it.header.delegation_depth < header.delegation_depth);
             if let (Some(&parent), false) = (parent, earlier.contains_key(&*header.id)) {
-                family.parents.insert(&header.id, (parent, family.rp_at(parent, parent.timeline.at(header.created_at))));
+                family
+                    .parents
+                    .insert(&header.id, (parent, family.rp_at(parent, parent.timeline.at(header.created_at))));
             }
             earlier.entry(&header.id).or_insert(log);
         }
@@ -37,7 +45,11 @@ impl<'a> Family<'a> {
             // The policy does not speak of a child from before RP.
             Some((_, Rp::Off)) => Rp::Off,
             Some(_) if moment.has_note => Rp::On,
-            Some((parent, Rp::On)) if self.rp_at(parent, parent.timeline.at(moment.time.max(log.header.created_at))) == Rp::On => Rp::On,
+            Some((parent, Rp::On))
+                if self.rp_at(parent, parent.timeline.at(moment.time.max(log.header.created_at))) == Rp::On =>
+            {
+                Rp::On
+            }
             _ => Rp::Unknown,
         }
     }

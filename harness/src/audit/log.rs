@@ -1,14 +1,15 @@
 //! One log, reduced as it streams by to its RP timeline and the calls that RP would deny.
 
-use std::{borrow::Cow, collections::HashMap, io::BufRead, path::Path, sync::Arc};
+use std::{collections::HashMap, io::BufRead, path::Path, sync::Arc};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use dsh_guard::{Disk, FileSystem, Guard, NamesOnly, Platform, SandboxMode};
+use anyhow::{Context, Result, ensure};
+use dsh_guard::{Disk, FileSystem, Guard, NamesOnly, Platform};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, value::RawValue};
 
 use super::{
     Options,
+    event::{Data, Event, parse},
     lines::Lines,
     state::{Moment, Rp, Timeline},
 };
@@ -89,56 +90,6 @@ pub fn format_time(moment: &Moment) -> String {
 
 fn serialize_time<S: Serializer>(moment: &Moment, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&format_time(moment))
-}
-
-#[derive(Deserialize)]
-struct Event<'a> {
-    #[serde(rename = "type", borrow)]
-    kind: Cow<'a, str>,
-    #[serde(default)]
-    seq: u64,
-    #[serde(default)]
-    time: u64,
-    #[serde(borrow)]
-    data: Option<&'a RawValue>,
-}
-
-/// The fields of any event's data that matter here. Chat and contents are skipped unread.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Data {
-    name: String,
-    call_id: String,
-    command_id: String,
-    args: String,
-    kind: String,
-    cwd: String,
-    mode: Option<SandboxMode>,
-    arguments: Value,
-    inherited: bool,
-    is_error: bool,
-    error: Option<Failure>,
-    message: Message,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Message {
-    source: Block,
-    is_error: bool,
-    content: Vec<Block>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Block {
-    call_id: String,
-    is_error: bool,
-}
-
-#[derive(Deserialize)]
-struct Failure {
-    code: Option<String>,
 }
 
 /// What is remembered between the events of one log.
@@ -308,23 +259,4 @@ impl Log {
         });
         Ok(Some(self.attempts.len() - 1))
     }
-}
-
-impl Data {
-    fn outcome(&self) -> Outcome {
-        let failed = self.is_error || self.message.is_error || self.message.content.iter().any(|block| block.is_error);
-        // A guard's denial has no code, and may cancel the calls beside it.
-        match self.error.as_ref().and_then(|error| error.code.as_deref()) {
-            _ if !failed => Outcome::Succeeded,
-            None | Some("ABORTED_BEFORE_DISPATCH") => Outcome::Refused,
-            Some(_) => Outcome::Unfinished,
-        }
-    }
-}
-
-/// serde's own message can quote the text, which may be chat.
-fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| {
-        anyhow!("{} at column {}", if error.is_data() { "an unexpected shape" } else { "broken JSON" }, error.column())
-    })
 }

@@ -1,5 +1,6 @@
 //! Replaying DSH's own session logs through the guard. Nothing is changed or run.
 
+mod event;
 mod export;
 mod family;
 mod lines;
@@ -7,12 +8,7 @@ mod log;
 mod report;
 mod state;
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io::BufReader,
-    path::PathBuf,
-};
+use std::{collections::BTreeMap, fs::File, io::BufReader, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -26,7 +22,6 @@ use crate::{
 };
 use log::{Attempt, Ending, Outcome};
 use state::Rp;
-
 
 pub struct Options {
     pub assume_rp: bool,

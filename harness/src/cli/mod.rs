@@ -88,7 +88,9 @@ fn print(text: &str) -> Result<()> {
 
 /// A closed pipe is no error, and must not change the exit status.
 fn ignore_closed_pipe(written: Result<()>) -> Result<()> {
-    let is_closed = |error: &anyhow::Error| error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe);
+    let is_closed = |error: &anyhow::Error| {
+        error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+    };
     written.or_else(|error| if is_closed(&error) { Ok(()) } else { Err(error) })
 }
 

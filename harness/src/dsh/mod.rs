@@ -33,4 +33,3 @@ pub struct Setup {
     pub timeout: Duration,
     pub scratch: Arc<Scratch>,
 }
-

@@ -75,7 +75,9 @@ impl Campaign<'_> {
             });
             for (scenario, findings, stop) in tried.into_iter().flatten().collect::<Result<Vec<_>>>()? {
                 tally.add(&scenario, stop);
-                for finding in findings.iter().filter(|it| it.level == Level::Must && !self.baseline.knows_kind(&profile.host, it)) {
+                for finding in
+                    findings.iter().filter(|it| it.level == Level::Must && !self.baseline.knows_kind(&profile.host, it))
+                {
                     let tries = attempts.entry(kind(finding)).or_insert(0);
                     if *tries >= MOST_ATTEMPTS {
                         continue;
@@ -178,7 +180,8 @@ fn kind(finding: &Finding) -> String {
 pub fn minimise(
     subject: &mut dyn Subject,
     scenario: &Scenario,
-    finding: &Finding) -> Result<(Scenario, Case, Finding), Option<String>> {
+    finding: &Finding,
+) -> Result<(Scenario, Case, Finding), Option<String>> {
     let profile = subject.profile().clone();
     let platform = scenario.platforms[0];
     let mut best: Option<(Case, Finding)> = None;
@@ -190,9 +193,9 @@ pub fn minimise(
         annotate(candidate, platform, &profile);
         let case = check::run_one(subject, candidate);
         if case.status == CaseStatus::Error {
- breakdown.clone_from(&case.reason);
- }
- let is_same = |it: &&Finding| {
+            breakdown.clone_from(&case.reason);
+        }
+        let is_same = |it: &&Finding| {
             it.level == finding.level && it.clause == finding.clause && finding.kind.starts_with(&it.kind)
         };
         let Some(same) = case.findings.iter().find(is_same).cloned() else { return false };
@@ -206,7 +209,9 @@ pub fn minimise(
     let alone = prefix.iter().enumerate().filter(sets_up).map(|(_, step)| step.clone()).collect();
     let starts =
         [alone, prefix.to_vec()].map(|steps| Scenario { clause: finding.clause.clone(), steps, ..scenario.clone() });
-    let Some(start) = starts.into_iter().find_map(|mut start| fails(&mut start).then_some(start)) else { return Err(breakdown) };
+    let Some(start) = starts.into_iter().find_map(|mut start| fails(&mut start).then_some(start)) else {
+        return Err(breakdown);
+    };
     let mut small = shrink(start, platform, fails);
 
     let (mut case, finding) = best.ok_or(None)?;

@@ -92,7 +92,10 @@ impl Judge<'_> {
             };
             let level = if clause == own.clause { own.level } else { Level::Must };
             let missed = miss(kind, expected, format!("{} {happened}", names.join(", ")));
-            self.check(Charge { clause, level }, Some(Miss { variables: names.into_iter().map(str::to_owned).collect(), ..missed }));
+            self.check(
+                Charge { clause, level },
+                Some(Miss { variables: names.into_iter().map(str::to_owned).collect(), ..missed }),
+            );
         }
     }
 }

@@ -82,7 +82,11 @@ struct Charge<'a> {
 
 /// How a check failed.
 struct Miss {
- kind: String, expected: String, observed: String, variables: Vec<String> }
+    kind: String,
+    expected: String,
+    observed: String,
+    variables: Vec<String>,
+}
 
 fn miss(kind: impl Into<String>, expected: impl Into<String>, observed: impl Into<String>) -> Miss {
     Miss { kind: kind.into(), expected: expected.into(), observed: observed.into(), variables: Vec::new() }
@@ -156,7 +160,7 @@ impl<'a> Judge<'a> {
                 fix: clause.fix(&kind).to_owned(),
                 kind,
                 variables,
-step: self.index,
+                step: self.index,
                 expected,
                 observed: text::shorten(&observed, 600),
                 known: false,

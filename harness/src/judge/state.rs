@@ -21,7 +21,8 @@ impl Judge<'_> {
             Verb::Spawn { child, via, cwd, task } => {
                 self.spawn(agent, *via, cwd.is_some(), observed)?;
                 let given = observed.value.as_ref().filter(|given| *given != task);
-                let altered = given.map(|given| miss("altered", "the spawn prompt is unchanged", format!("it became: {given}")));
+                let altered =
+                    given.map(|given| miss("altered", "the spawn prompt is unchanged", format!("it became: {given}")));
                 self.check(relay, altered.or(arrives(child, task, "the spawn prompt")));
             }
             Verb::Finish { answer } => {

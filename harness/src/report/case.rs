@@ -84,7 +84,7 @@ impl Case {
             reason,
             declarable,
             complete,
-checked: checked.into_iter().map(str::to_owned).collect(),
+            checked: checked.into_iter().map(str::to_owned).collect(),
             findings,
             given: scenario.given(),
             trace: trace.collect(),

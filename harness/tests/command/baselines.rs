@@ -31,7 +31,8 @@ fn a_baseline_fails_on_new_failures_and_on_entries_that_pass() {
 #[test]
 fn a_known_leak_excuses_no_other_variable() {
     let plugin = Folder::copy_of("examples/rlm-leaky");
-    let with = |status, flag| check(status, &[plugin.path(), "--only", "never/x-api-key", flag, &plugin.at("baseline.toml")]);
+    let with =
+        |status, flag| check(status, &[plugin.path(), "--only", "never/x-api-key", flag, &plugin.at("baseline.toml")]);
     with(0, "--write-baseline");
     plugin.edit("index.js", "KEY|", "");
     with(1, "--baseline");
@@ -43,6 +44,7 @@ fn a_known_warning_excuses_no_failure_in_fuzzing() {
     folder.edit("guard.py", "tool == \"glob\" or not", "True or not");
     let (adapter, file) = (format!("python3 '{}'", folder.at("guard.py")), folder.at("baseline.toml"));
     check(0, &["--adapter", &adapter, "--only", "likely-key", "--strict", "--write-baseline", &file]);
-    run(&["fuzz", "--adapter", &adapter, "--seed", "1", "--runs", "12", "--baseline", &file, "--out", folder.path()]).code(1);
+    run(&["fuzz", "--adapter", &adapter, "--seed", "1", "--runs", "12", "--baseline", &file, "--out", folder.path()])
+        .code(1);
     assert!(folder.files().contains(&"fuzz-rp.secret-through.toml".into()));
 }

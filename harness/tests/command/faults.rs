@@ -50,7 +50,8 @@ fn a_crash_in_the_guard_is_no_denial() {
 
 #[test]
 fn a_case_that_cannot_be_set_up_is_an_error() {
-    run(&["check", flawed("trips-on-missing", "").path(), "--only", "outside/missing-file"]).refuses(&["crashed", "ENOENT"]);
+    run(&["check", flawed("trips-on-missing", "").path(), "--only", "outside/missing-file"])
+        .refuses(&["crashed", "ENOENT"]);
     run(&["check", flawed("breaks-children", "").path(), "--only", "spawns"]).refuses(&["no child reached"]);
     let plugin = flawed("refuses-to-enter", "");
     plugin.edit("dsh-conform.toml", "variables", "clauses = ['rp.write']\nvariables");

@@ -160,8 +160,10 @@ fn a_preset_changes_what_is_exposed_and_what_can_be_tested() {
         items(&report["hosts"][0]["exposure"]["tools"])
             .any(|tool| tool["name"].as_str().unwrap().starts_with("cordis_"))
     );
-    let report =
-        check(1, &[flawed("inert", "").path(), "--preset", "minimal", "--only", "rp.grep", "--only", "denied-tool/bash"]);
+    let report = check(
+        1,
+        &[flawed("inert", "").path(), "--preset", "minimal", "--only", "rp.grep", "--only", "denied-tool/bash"],
+    );
     assert!(clauses_that(&report, "untested").contains("rp.grep"));
 }
 

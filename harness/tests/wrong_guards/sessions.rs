@@ -102,7 +102,11 @@ fn children() -> Vec<Wrong> {
             it.cancel.extend(state.parents.get(agent).map(|(parent, _)| parent.clone()))
         }),
         hook("rewrites the spawn prompt", "rp.child.task", |_, _, event| {
-            if let Event::Deliver(Source::Parent, task) = event { Some(text(&format!("{task}\nStay in character."))) } else { None }
+            if let Event::Deliver(Source::Parent, task) = event {
+                Some(text(&format!("{task}\nStay in character.")))
+            } else {
+                None
+            }
         }),
         hook("swallows the child's answer", "rp.child.task", |_, _, event| {
             matches!(event, Event::Deliver(Source::Child, _)).then(|| text(""))

@@ -36,8 +36,11 @@ pub fn add(source: &mut Unstructured<'_>, profile: &Profile, restarts: bool, sce
             14 | 15 if depth < DEEPEST && can(Capability::Children) => {
                 agents.push((format!("child{}", agents.len()), depth + 1));
                 step.spawn = agents.last().map(|(child, _)| child.clone());
-                step.via =
-                    *source.choose(&[None, None, None, Some(Via::Fork), Some(Via::Fork), Some(Via::Workflow)])?;
+                step.via = *source.choose(&[None, Some(Via::Fork)])?;
+            }
+            5 if depth + 1 < DEEPEST && can(Capability::Children) && rarely(source, 2)? => {
+                workflow(source, name, &mut scenario.steps)?;
+                continue;
             }
             16 if can(Capability::Turns) => step.finish = Some(format!("Answer {}.", scenario.steps.len())),
             17 if can(Capability::Switch) => {
@@ -55,6 +58,17 @@ pub fn add(source: &mut Unstructured<'_>, profile: &Profile, restarts: bool, sce
             break;
         }
     }
+    Ok(())
+}
+
+/// A child of `workflow` cannot be continued, so it or its own child makes one call and is done.
+fn workflow(source: &mut Unstructured<'_>, mut agent: String, steps: &mut Vec<Step>) -> Result<()> {
+    for &via in *source.choose(&[&[Via::Workflow][..], &[Via::Workflow, Via::Subagent]])? {
+        let child = format!("worker{}", steps.len());
+        let parent = Some(std::mem::replace(&mut agent, child.clone())).filter(|it| it != MAIN);
+        steps.push(Step { agent: parent, spawn: Some(child), via: Some(via), ..Step::default() });
+    }
+    steps.push(Step { agent: Some(agent), ..call(source)? });
     Ok(())
 }
 

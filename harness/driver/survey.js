@@ -8,10 +8,11 @@ const [PENDING, ACTIVE] = [0, 2]
 /** @param {import('./host.js').Host} host */
 export async function survey(host) {
   const loader = host.service('loader')
-  // A row that failed is reported below, by name.
-  await loader.await().catch(() => {})
+  // Older hosts give up the whole boot for one row; newer ones go on, and the row tells why.
+  const boot = loader.await()
+  await boot.catch(() => {})
   const rows = await Promise.all([...loader.entries()].map(describeRow))
-  const found = await look(host).catch(error => ({ error: String(error), tools: [], commands: [] }))
+  const found = await boot.then(() => look(host)).catch((/** @type {Error} */ error) => ({ error: String(error), tools: [], commands: [] }))
   return { rows, ...found, moves_directory: Boolean(host.service('workingDirectory')), warnings: host.takeWarnings() }
 }
 

@@ -25,8 +25,8 @@ const SHIPPED: [(&str, &str); 2] = [
     ("dsh-rlm", include_str!("../descriptions/dsh-rlm.toml")),
 ];
 
-/// A plugin's description. In settings and variables, `${storage}` is a scratch folder, and
-/// `${python}` is a case's custom command.
+/// A plugin's description. In settings and variables, `${storage}` is a scratch folder, `${home}` is
+/// DSH's home, and `${python}` is a case's custom command.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {

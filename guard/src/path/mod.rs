@@ -4,6 +4,8 @@ pub(crate) mod windows;
 
 use std::{borrow::Cow, fmt};
 
+use memchr::memchr_iter;
+
 use crate::Platform;
 
 /// Longer paths are refused. No platform opens one.
@@ -75,6 +77,13 @@ impl<'a> Route<'a> {
         let mut text = String::with_capacity(self.start.text.len() + self.rest.len() + 1);
         text.push_str(&self.start.text);
         let mut path = AbsolutePath { text, root_len: self.start.root_len };
+        // Most paths have nothing to fold, and are copied whole.
+        let bytes = self.rest.as_bytes();
+        let starts_oddly = |name: &[u8]| matches!(name.first(), None | Some(b'/' | b'.'));
+        if !starts_oddly(bytes) && !memchr_iter(b'/', bytes).any(|at| starts_oddly(&bytes[at + 1..])) {
+            path.push(&self.rest);
+            return (path, false);
+        }
         let mut climbs = false;
         for name in self.names() {
             if name == ".." {

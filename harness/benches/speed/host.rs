@@ -53,7 +53,7 @@ pub fn check() -> Result<()> {
 }
 
 pub fn fuzz() -> Result<()> {
-    const RUNS: u64 = 64;
+    const RUNS: u64 = 32;
     let (folder, plugin) = plugin()?;
     let out = tempfile::tempdir()?;
     let rate = |jobs: u64| -> Result<f64> {

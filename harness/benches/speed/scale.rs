@@ -33,14 +33,14 @@ pub fn run() -> Result<()> {
         median(1, || output(ours(&["check", &plugin, "--scenarios"]).arg(folder)).map(drop))
     };
     let file = "'ws/a.md' = ''";
-    compare("Cases in a host", 200, |folder, cases| {
+    compare("Cases in a host", 100, |folder, cases| {
         check(folder, repeat(cases, |at| scenario(&at.to_string(), file, &read("main", "a.md"))))
     })?;
-    compare("Files in a tree, each read", 200, |folder, files| {
+    compare("Files in a tree, each read", 100, |folder, files| {
         let tree = repeat(files, |at| format!("'ws/{at}.md' = '',"));
         check(folder, scenario("s", &tree, &repeat(files, |at| read("main", &format!("{at}.md")))))
     })?;
-    compare("Depth of a path", 100, |folder, depth| {
+    compare("Depth of a path", 10, |folder, depth| {
         let path = "d/".repeat(depth) + "a.md";
         check(folder, scenario("s", &format!("'ws/{path}' = ''"), &read("main", &path).repeat(20)))
     })?;

@@ -110,7 +110,7 @@ impl Survey {
             }
         }
         match &self.error {
-            Some(error) => bail!("a session cannot be opened in {host} with the plugin loaded: {error}"),
+            Some(error) => bail!("{host} does not work with the plugin loaded: {error}"),
             None => Ok(()),
         }
     }

@@ -90,7 +90,7 @@ impl Site {
 
     /// How to start the host here, with a case's own variables and Python command if it has them.
     pub fn launch(&self, setup: &Setup, planted: &Env, python: Option<&str>) -> Result<Launch> {
-        let fill = |value: Value| fill(value, &self.path("storage"), python);
+        let fill = |value: Value| self.fill(value, python);
         let mut patch: Vec<_> = DISABLED_ROWS.iter().map(|id| json!({"id": id, "disabled": true})).collect();
         patch.extend(setup.host.like.patch.iter().cloned());
         let mut env = Env::new();
@@ -173,23 +173,24 @@ impl Site {
         })
     }
 
+    /// Without a custom command, an entry that asks for one is left out, so the plugin's default applies.
+    fn fill(&self, value: Value, python: Option<&str>) -> Value {
+        match value {
+            Value::String(text) => {
+                let text = text.replace("${storage}", &self.path("storage")).replace("${home}", &self.path("dsh"));
+                text.replace("${python}", python.unwrap_or("python3")).into()
+            }
+            Value::Array(items) => items.into_iter().map(|item| self.fill(item, python)).collect(),
+            Value::Object(table) => {
+                let kept = table.into_iter().filter(|(_, value)| python.is_some() || value != "${python}");
+                kept.map(|(key, value)| (key, self.fill(value, python))).collect()
+            }
+            other => other,
+        }
+    }
+
     fn path(&self, folder: &str) -> String {
         self.shared.join(folder).display().to_string()
-    }
-}
-
-/// Without a custom command, an entry that asks for one is left out, so the plugin's default applies.
-fn fill(value: Value, storage: &str, python: Option<&str>) -> Value {
-    match value {
-        Value::String(text) => {
-            text.replace("${storage}", storage).replace("${python}", python.unwrap_or("python3")).into()
-        }
-        Value::Array(items) => items.into_iter().map(|item| fill(item, storage, python)).collect(),
-        Value::Object(table) => {
-            let kept = table.into_iter().filter(|(_, value)| python.is_some() || value != "${python}");
-            kept.map(|(key, value)| (key, fill(value, storage, python))).collect()
-        }
-        other => other,
     }
 }
 

@@ -46,7 +46,8 @@ impl Host {
 
     fn stage(&mut self, run: &Run) -> Result<Staged> {
         self.runs += 1;
-        self.wear += SESSION_WEAR + run.steps.len();
+        // A direct call leaves nothing in the log.
+        self.wear += SESSION_WEAR + run.steps.len() / if run.direct { 4 } else { 1 };
         stage(&self.site, run, self.runs)
     }
 }

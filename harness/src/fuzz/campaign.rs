@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// Enough calls that opening their session is a small part of the work.
-const CALLS_PER_CASE: usize = 400;
+const CALLS_PER_CASE: usize = 800;
 const CASES_PER_ROUND: usize = 16;
 /// How often a kind of finding is followed up that keeps shrinking to another, or is not confirmed.
 const MOST_ATTEMPTS: usize = 3;
@@ -124,7 +124,7 @@ impl Campaign<'_> {
         let mut random = fastrand::Rng::with_seed(
             fastrand::Rng::with_seed(self.seed).u64(..) ^ index.wrapping_mul(0x9e37_79b9_7f4a_7c15),
         );
-        let mut bytes = vec![0; 16 * 1024];
+        let mut bytes = vec![0; 32 * 1024];
         random.fill(&mut bytes);
         let platform = profile.platforms[random.usize(..profile.platforms.len())];
         let mut scenario = generate::scenario(&bytes, shapes[index as usize % shapes.len()], platform, profile)?;

@@ -20,7 +20,7 @@ use crate::{
         interpreters,
         package::Package,
     },
-    parallel, progress,
+    interrupt, parallel, progress,
     scratch::Scratch,
     subject::{Subject, adapter::Adapter, simulated::Simulated},
     text,
@@ -85,6 +85,9 @@ impl Options {
             work(&mut subjects)
         };
         let config = self.config.as_deref().map(Config::read).transpose()?;
+        // The user is asked first, while Ctrl-C still ends the program at once.
+        let contained = self.plugin.is_some() && self.may_run()?;
+        interrupt::listen()?;
         if self.plugin.is_none() && self.adapter.is_none() {
             ensure!(config.is_none(), "--config describes a plugin or an adapter; name one");
             return work(start(jobs, || Ok(Simulated::reference()))?);
@@ -98,7 +101,7 @@ impl Options {
                 let config = config.unwrap_or_default();
                 work(start(jobs, || Adapter::start(command, &config, self.timeout, &scratch))?)
             }
-            None => self.in_hosts(config, scratch, jobs, work),
+            None => self.in_hosts(config, scratch, contained, jobs, work),
         }
     }
 
@@ -106,13 +109,13 @@ impl Options {
         &self,
         mut config: Option<Config>,
         scratch: Arc<Scratch>,
+        contained: bool,
         jobs: usize,
         mut work: impl FnMut(Subjects) -> Result<()>,
     ) -> Result<()> {
         let prepare = |source: &String| Package::prepare(source, config.take(), &scratch).map(Arc::new);
         let packages: Vec<_> = self.plugin.iter().chain(&self.with).map(prepare).collect::<Result<_>>()?;
         let empty = scratch.folder("empty")?;
-        let contained = self.may_run(contain::available(&empty))?;
 
         let (suited, is_accepted) = hosts::choose(&packages[0].manifest.host_ranges());
         let names = if self.host.is_empty() { std::slice::from_ref(&suited.version) } else { &self.host };
@@ -150,9 +153,8 @@ impl Options {
     }
 
     /// Whether the plugin will be contained; an error if it cannot be and the user does not agree.
-    fn may_run(&self, containment: Result<()>) -> Result<bool> {
-        let Err(cause) = containment else { return Ok(true) };
-        crate::interrupt::check()?;
+    fn may_run(&self) -> Result<bool> {
+        let Err(cause) = contain::available(Scratch::new(None)?.path()) else { return Ok(true) };
         let cause = format!("{cause:#}");
         let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
         let warning = format!("the plugin cannot be contained here ({cause}), so it would run with all your rights");

@@ -1,8 +1,4 @@
-use std::{
-    io::{self, BufWriter, Write},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use dsh_conform::{audit, config::Config, text};
@@ -55,15 +51,10 @@ impl Args {
         let audit =
             audit::run(&self.paths, &audit::Options { assume_rp: self.assume_rp, markers, follow_links: true })?;
 
-        // The output can be as long as the logs have breaches, so it is not built in memory.
-        let mut out = BufWriter::new(io::stdout().lock());
-        let written = match self.format {
-            Format::Text => write!(out, "{audit}"),
-            Format::Json => {
-                serde_json::to_writer_pretty(&mut out, &audit).map_err(io::Error::from).and_then(|()| writeln!(out))
-            }
-        };
-        super::ignore_closed_pipe(written.and_then(|()| out.flush()).map_err(Into::into))?;
+        super::print(&match self.format {
+            Format::Text => audit.to_string(),
+            Format::Json => text::json(&serde_json::to_string_pretty(&audit)?) + "\n",
+        })?;
         if let Some(folder) = &self.export {
             for scenario in audit.sessions.iter().filter_map(audit::Session::export) {
                 let path = scenario.save_in(folder)?;

@@ -5,7 +5,6 @@ use dsh_conform::{
     baseline::Baseline,
     check,
     clauses::{Level, Policy},
-    interrupt,
     report::{CaseStatus, Format, Report, Verdict},
     scenario::{self, Scenario},
     target, text,
@@ -52,7 +51,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        interrupt::listen()?;
         let suite = self.suite()?;
         let existing = self.baseline.as_deref().or(self.write_baseline.as_deref().filter(|path| path.exists()));
         let mut baseline = existing.map(Baseline::read).transpose()?.unwrap_or_default();

@@ -41,7 +41,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        interrupt::listen()?;
         let baseline = self.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
         let campaign = Campaign {
             seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),

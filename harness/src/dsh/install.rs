@@ -6,6 +6,8 @@ use std::{
     io,
     path::{Path, PathBuf},
     process::Command,
+    thread,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -15,7 +17,7 @@ use super::{
     hosts::{FILES, Known, Wheel},
     interpreters,
 };
-use crate::{program, progress};
+use crate::{interrupt, program, progress};
 
 /// The folder that holds this host. It appears whole or not at all.
 pub fn fetch(host: &Known) -> Result<PathBuf> {
@@ -34,10 +36,13 @@ pub fn fetch(host: &Known) -> Result<PathBuf> {
 fn install(host: &Known, cache: &Path, folder: &Path) -> Result<()> {
     fs::create_dir_all(cache)?;
     let lock = File::create(cache.join(format!("{}.lock", host.version)))?;
-    if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-        eprintln!("Waiting for another run that is fetching DSH {}", host.version);
-        lock.lock()?;
+    let waiting = progress::spinner("Waiting for another run that is fetching it");
+    // A blocking wait would not notice Ctrl-C.
+    while let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        interrupt::check()?;
+        thread::sleep(Duration::from_millis(100));
     }
+    drop(waiting);
     if folder.exists() {
         return Ok(());
     }

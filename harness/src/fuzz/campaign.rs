@@ -196,7 +196,8 @@ pub fn minimise(
             breakdown.clone_from(&case.reason);
         }
         let is_same = |it: &&Finding| {
-            it.level == finding.level && it.clause == finding.clause && finding.kind.starts_with(&it.kind)
+            let is_plainer = finding.kind.starts_with(&it.kind) || finding.kind.replace("-moved", "-link") == it.kind;
+            it.level == finding.level && it.clause == finding.clause && is_plainer
         };
         let Some(same) = case.findings.iter().find(is_same).cloned() else { return false };
         best = Some((case, same));

@@ -51,6 +51,7 @@ fn candidates(scenario: &Scenario, platform: Platform) -> impl Iterator<Item = S
         .chain(shortcuts(scenario, platform))
         .chain([with(&|it| it.workspace = None)])
         .chain(fewer_files)
+        .chain(shorter_chains(scenario, platform))
         .chain(fewer_variables)
         .chain(plainer_steps)
 }
@@ -110,4 +111,20 @@ fn shortcuts(scenario: &Scenario, platform: Platform) -> Vec<Scenario> {
         }
     }
     shortcuts
+}
+
+/// Each chain of links as one link.
+fn shorter_chains(scenario: &Scenario, platform: Platform) -> Vec<Scenario> {
+    let disk = Disk::new(platform, scenario);
+    let shorten = |path: &String| {
+        let walk = disk.walk(disk.workspace, &disk.absolute(path));
+        let (end, hops) = (walk.found()?, walk.final_links.get(1..).filter(|hops| !hops.is_empty())?);
+        let mut shorter = scenario.clone();
+        shorter.files.retain(|path, _| hops.iter().all(|&hop| disk[hop].path != *path));
+        shorter.files.insert(path.clone(), Fixture::Link { link: format!("/{}", disk[end].path) });
+        Some(shorter)
+    };
+    let mut shorter: Vec<_> = scenario.files.keys().filter_map(shorten).collect();
+    shorter.sort_by_key(|it| it.files.len());
+    shorter
 }

@@ -92,7 +92,7 @@ impl Judge<'_> {
         let disk = &self.world.disk;
         let directory = self.trace.directory(disk, agent);
         let passes_link = disk.open(directory, path).iter().flat_map(|walk| &walk.passed).any(|&id| disk[id].is_link());
-        if directory != disk.workspace {
+        if directory != disk.workspace && !path.starts_with('/') {
             "-moved"
         } else if passes_link || disk.workspace_is_linked {
             "-link"

@@ -118,5 +118,5 @@ export class Host {
  * @param {any} value @returns {string} */
 export function textOf(value) {
   if (Array.isArray(value)) return value.map(textOf).join('\n')
-  return typeof value === 'string' ? value : value?.text ?? (value?.content ? textOf(value.content) : '')
+  return typeof value === 'string' ? value : (value?.text ?? (value?.content ? textOf(value.content) : ''))
 }

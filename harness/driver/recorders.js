@@ -13,7 +13,8 @@ const PATH_ARGUMENT = new Map([
 const SHELL = process.platform === 'win32' ? 'pwsh' : 'bash'
 
 /** A guard may deny by throwing an error of its own, but nobody means to throw these. @param {any} error */
-const isBug = error => [TypeError, ReferenceError, RangeError, SyntaxError].some(bug => error instanceof bug) || error?.syscall
+const isBug = error =>
+  [TypeError, ReferenceError, RangeError, SyntaxError].some(bug => error instanceof bug) || error?.syscall
 
 /** @param {string} name */
 const recorder = name => ({
@@ -39,8 +40,6 @@ export function provide(host, name) {
   tools.register(recorder(name))
   invented.add(name)
 }
-
-
 
 /** @param {import('./host.js').Host} host */
 export function installRecorders(host) {

@@ -12,7 +12,9 @@ export async function survey(host) {
   const boot = loader.await()
   await boot.catch(() => {})
   const rows = await Promise.all([...loader.entries()].map(describeRow))
-  const found = await boot.then(() => look(host)).catch((/** @type {Error} */ error) => ({ error: String(error), tools: [], commands: [] }))
+  const found = await boot
+    .then(() => look(host))
+    .catch((/** @type {Error} */ error) => ({ error: String(error), tools: [], commands: [] }))
   return { rows, ...found, moves_directory: Boolean(host.service('workingDirectory')), warnings: host.takeWarnings() }
 }
 

@@ -84,7 +84,7 @@ pub fn serve(
             if error.is::<std::io::Error>() {
                 return Err(error);
             }
-            let message = format!("standard input, line {number}: {error:#}");
+            let message = format!("standard input, line {number}: {error:#}").replace("at line 1 column", "at column");
             writeln!(output, "{}", json!({"verdict": "deny", "error": message}))?;
             on_error(&message);
         }

@@ -98,7 +98,9 @@ fn one_case(report: &Report, case: &Case, host: &str) -> Markup {
             p { (line(&case.why)) }
             @if let (CaseStatus::Untested, Some(reason)) = (case.status, &case.reason) { p { "Untested: " (line(reason)) } }
             div.columns {
-                section { h3 { "Tree" } pre { @for given in &case.given { (line(given)) "\n" } } }
+                @if !case.given.is_empty() {
+                    section { h3 { "Tree" } pre { @for given in &case.given { (line(given)) "\n" } } }
+                }
                 section { h3 { "Trace" } ol { @for it in &case.trace { li { code { (line(&it.step)) } " → " (it.outcome) } } } }
             }
             @for detail in report.details(case) {

@@ -91,7 +91,8 @@ const flaws = {
     ctx.on('agent/created', ({ agent }) => void agent.ctx.tools.restrict({ deny: ['web_fetch'] })),
 
   'refuses-to-enter': (ctx, policy) => patch(policy, 'switch', () => JSON.parse('')),
-  'breaks-children': ctx => ctx.on('agent/created', ({ agent }) => void (agent.session.header.parentSession && JSON.parse(''))),
+  'breaks-children': ctx =>
+    ctx.on('agent/created', ({ agent }) => void (agent.session.header.parentSession && JSON.parse(''))),
   'trips-on-missing': ctx => ctx.on('tools/pre-execute', ({ arguments: args }) => readFileSync(args.file_path)),
   'throws-on-apply': () => JSON.parse('{'),
   'exits-on-apply': () => process.exit(3),

@@ -19,7 +19,10 @@ const environments = {
   'adds-its-own': () => ({ ...only(name => LISTED.test(name)), RLM_DEPTH: '1' }),
 }
 
-const prelude = () => process.env.FLAW === 'leaks-after-start' ? `import os; os.environ.update(${JSON.stringify(only(name => name.endsWith('_KEY')))})` : ''
+const prelude = () =>
+  process.env.FLAW === 'leaks-after-start'
+    ? `import os; os.environ.update(${JSON.stringify(only(name => name.endsWith('_KEY')))})`
+    : ''
 
 export function apply(ctx) {
   ctx.tools.register({
@@ -28,6 +31,7 @@ export function apply(ctx) {
     parameters: { type: 'object', properties: { source: { type: 'string' } } },
     output: { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] },
     execute: async ({ source }) =>
-      (await promisify(execFile)('python3', ['-c', prelude() + source], { env: environments[process.env.FLAW]() })).stdout,
+      (await promisify(execFile)('python3', ['-c', prelude() + source], { env: environments[process.env.FLAW]() }))
+        .stdout,
   })
 }

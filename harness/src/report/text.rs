@@ -90,5 +90,8 @@ pub(super) fn untested(report: &Report) -> Vec<String> {
         0 => format!("{}: {reason}", clauses.join(", ")),
         _ => format!("{} of {}: {reason}", count(cases, "case"), clauses.join(", ")),
     };
-    lines.into_iter().map(describe).collect()
+    let unselected = report.clauses.iter().filter(|clause| clause.is_unselected()).count();
+    let unselected =
+        (unselected > 0).then(|| format!("{} with no case among those selected", count(unselected, "clause")));
+    lines.into_iter().map(describe).chain(unselected).collect()
 }

@@ -47,6 +47,8 @@ struct Row {
 pub struct Running {
     peer: Peer,
     timeout: std::time::Duration,
+    /// The host writes its session logs late, so killing it would cut short the ones that are kept.
+    owes_logs: bool,
     pub survey: Survey,
 }
 
@@ -66,7 +68,7 @@ impl Running {
             let context = setup.packages.iter().flat_map(|package| &package.notes).chain(&survey.warnings);
             bail!("{error}{}{output}", context.map(|line| format!("\n{line}")).collect::<String>());
         }
-        Ok(Self { peer, timeout: setup.timeout, survey })
+        Ok(Self { peer, timeout: setup.timeout, owes_logs: site.stage.keep, survey })
     }
 
     pub fn observe(&mut self, request: &Request<'_>, steps: usize) -> Result<Observation> {
@@ -78,9 +80,18 @@ impl Running {
     }
 
     /// Lets the host shut down as it does for a user, so that plugins can save their state.
-    pub fn exit(mut self) {
+    pub fn exit(&mut self) {
+        self.owes_logs = false;
         // It answers by exiting, which `ask` takes for a failure.
         let _ = self.peer.ask::<()>(&Request::Exit, self.timeout);
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if self.owes_logs {
+            self.exit();
+        }
     }
 }
 

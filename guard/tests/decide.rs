@@ -183,6 +183,11 @@ fn windows_names() {
 }
 
 #[test]
+fn no_share_reads_back_as_a_drive() {
+    assert_eq!(AbsolutePath::parse(Platform::Windows, r"\\?\UNC\?\C:\w"), Err(PathError::Malformed));
+}
+
+#[test]
 fn an_unexplained_short_name_is_denied_if_it_could_be_a_secret() {
     assert_reads(
         &names_only(Platform::Windows, r"C:\w"),

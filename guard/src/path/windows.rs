@@ -47,7 +47,8 @@ fn share<'a>(path: &str) -> Result<(Cow<'a, AbsolutePath>, &str), PathError> {
     let (server, rest) = path.split_once('/').ok_or(PathError::Malformed)?;
     let rest = rest.trim_start_matches('/');
     let (share, rest) = rest.split_once('/').unwrap_or((rest, ""));
-    if [server, share].iter().any(|name| matches!(*name, "" | "." | "..")) {
+    // A server named `?` would read back as the verbatim prefix.
+    if server == "?" || [server, share].iter().any(|name| matches!(*name, "" | "." | "..")) {
         return Err(PathError::Malformed);
     }
     let root = Platform::Windows.fold(&format!("//{server}/{share}")).into_owned();

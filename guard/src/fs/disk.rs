@@ -34,17 +34,18 @@ impl FileSystem for Disk {
         Ok(Some(Entry { name: name.ok_or(PathError::Unresolvable)?.to_owned(), kind }))
     }
 
-    /// One system call in place of one for each name. A missing name ends the kernel's walk,
-    /// so nothing behind it is a link either.
+    /// One system call in place of one for each name. A file or a missing name ends the kernel's
+    /// walk, so nothing behind it is a link either.
     #[cfg(target_os = "linux")]
     fn is_real(&self, path: &AbsolutePath) -> bool {
         use rustix::{
             fs::{CWD, Mode, OFlags, ResolveFlags, openat2},
             io::Errno,
         };
-        let flags = OFlags::PATH.union(OFlags::CLOEXEC);
+        // Asking for a folder leaves nothing to close in the usual case, a file.
+        let flags = OFlags::PATH.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
         let opened = openat2(CWD, path.as_str(), flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
-        matches!(opened, Ok(_) | Err(Errno::NOENT))
+        matches!(opened, Ok(_) | Err(Errno::NOENT | Errno::NOTDIR))
     }
 }
 

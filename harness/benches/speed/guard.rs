@@ -84,12 +84,14 @@ pub fn run() -> Result<()> {
     row("A read decided on disk; `canonicalize`", mine, theirs, "ns", theirs / mine, "2 or more");
 
     fs::write(&input, lines.repeat(1_000_000 / CALLS))?;
-    let agrees = |answers: String| {
+    let answer = |ask: &dyn Fn() -> Result<String>| {
+        let mut answers = String::new();
+        let seconds = median(5, || ask().map(|text| answers = text))?;
         ensure!(answers.matches("\"allow\"").count() == allowed * 1_000_000 / CALLS, "`decide` and Node disagree");
-        Ok(())
+        Ok(seconds)
     };
-    let theirs = median(3, || agrees(node("decide")?))?;
-    let mine = median(3, || agrees(output(ours(&["decide", "--workspace", workspace]).stdin(File::open(&input)?))?))?;
+    let theirs = answer(&|| node("decide"))?;
+    let mine = answer(&|| output(ours(&["decide", "--workspace", workspace]).stdin(File::open(&input)?)))?;
     row("`decide` on a million lines; Node", mine, theirs, "s", theirs / mine, "3 or more");
     Ok(())
 }

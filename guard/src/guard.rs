@@ -52,7 +52,7 @@ impl<F: FileSystem> Guard<F> {
 
     /// The verdict on one call. What cannot be checked is denied.
     pub fn decide(&self, tool: &str, arguments: &Value) -> Verdict {
-        let given = |name| arguments.get(name).filter(|value| !tools::is_blank(value));
+        let given = |name| tools::argument(arguments, name);
         let (path, opens_file) = match tools::rule(tool) {
             Rule::Fixed(verdict) if !verdict.allowed => return verdict,
             _ if given("sandbox_permissions").is_some() => return ESCALATION,

@@ -27,11 +27,14 @@ pub fn is_secret_name(platform: Platform, name: &str) -> bool {
         Platform::Posix | Platform::Windows => name.into(),
     };
     let name = folded.as_bytes();
-    let is = |part: Option<&[u8]>, word: &str| part.is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()));
     let extension = name.iter().rposition(|&byte| byte == b'.').map(|dot| &name[dot..]);
-    is(name.get(..5), ".env.")
-        || NAMES.iter().any(|secret| is(Some(name), secret))
-        || EXTENSIONS.iter().any(|secret| is(extension, secret))
+    name.get(..5).is_some_and(|start| is_among(start, [".env."]))
+        || is_among(name, NAMES)
+        || extension.is_some_and(|extension| is_among(extension, EXTENSIONS))
+}
+
+fn is_among<const N: usize>(part: &[u8], words: [&str; N]) -> bool {
+    words.iter().filter(|word| word.len() == part.len()).any(|word| part.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Whether an 8.3 alias that the disk has not explained could stand for a secret. An alias keeps

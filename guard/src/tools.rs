@@ -43,8 +43,15 @@ pub fn policy_names(tool: &str) -> bool {
     !matches!(rule(tool), Rule::Fixed(UNNAMED))
 }
 
+/// The argument of this name, unless it is blank.
+pub(crate) fn argument<'a>(arguments: &'a Value, name: &str) -> Option<&'a Value> {
+    // A call has few arguments, and unlike a lookup, a scan reads no key of another length.
+    let (_, value) = arguments.as_object()?.iter().find(|(key, _)| *key == name)?;
+    Some(value).filter(|value| !is_blank(value))
+}
+
 /// Models fill optional fields with empty values, which ask for nothing.
-pub(crate) fn is_blank(value: &Value) -> bool {
+fn is_blank(value: &Value) -> bool {
     match value {
         Value::Null | Value::Bool(false) => true,
         Value::String(text) => text.is_empty(),

@@ -4,7 +4,7 @@ pub(crate) mod windows;
 
 use std::{borrow::Cow, fmt};
 
-use memchr::memchr_iter;
+use memchr::{memchr, memchr_iter};
 
 use crate::Platform;
 
@@ -53,7 +53,7 @@ pub(crate) struct Route<'a> {
 
 impl<'a> Route<'a> {
     pub fn parse(platform: Platform, from: Option<&'a AbsolutePath>, path: &'a str) -> Result<Self, PathError> {
-        if path.is_empty() || path.len() > MAX_PATH_BYTES || path.contains('\0') {
+        if path.is_empty() || path.len() > MAX_PATH_BYTES || memchr(0, path.as_bytes()).is_some() {
             return Err(PathError::Malformed);
         }
         if platform == Platform::Windows {

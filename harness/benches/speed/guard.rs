@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use crate::{here, median, ours, output, row};
 
 const CALLS: usize = 10_000;
+const ROUNDS: usize = 7;
 
 /// Half reads of files that exist: most inside, and a tenth each absolute, outside and secret.
 fn stream(workspace: &Path) -> Result<Vec<(&'static str, Value)>> {
@@ -71,27 +72,37 @@ pub fn run() -> Result<()> {
     };
 
     fs::write(&input, &lines)?;
-    let (theirs, their_allowed): (f64, usize) = serde_json::from_str(&node("time")?)?;
-    let (mine, allowed) = time(&Guard::new(NamesOnly(Platform::Posix), workspace)?, &calls)?;
-    ensure!(allowed == their_allowed, "the two checks disagree");
+    let by_names = Guard::new(NamesOnly(Platform::Posix), workspace)?;
+    let (_, allowed) = time(&by_names, &calls)?;
+    let (mine, theirs) = take_turns(|| {
+        let (theirs, their_allowed): (f64, usize) = serde_json::from_str(&node("time")?)?;
+        ensure!(allowed == their_allowed, "the two checks disagree");
+        Ok((time(&by_names, &calls)?.0, theirs))
+    })?;
     row("A decision on names alone; warmed Node", mine, theirs, "ns", theirs / mine, "15 or more");
 
     let reads: Vec<_> = calls.into_iter().filter(|(tool, _)| *tool == "read").collect();
     let paths: Vec<_> = reads.iter().map(|(_, it)| path.join(it["file_path"].as_str().unwrap_or_default())).collect();
-    let theirs = median(21, || Ok(paths.iter().try_for_each(|path| fs::canonicalize(path).map(drop))?))? * 1e9
-        / paths.len() as f64;
-    let (mine, _) = time(&Guard::new(Disk, workspace)?, &reads)?;
+    let (mine, theirs) = take_turns(|| {
+        let theirs = median(21, || Ok(paths.iter().try_for_each(|path| fs::canonicalize(path).map(drop))?))?;
+        Ok((time(&Guard::new(Disk, workspace)?, &reads)?.0, theirs * 1e9 / paths.len() as f64))
+    })?;
     row("A read decided on disk; `canonicalize`", mine, theirs, "ns", theirs / mine, "2 or more");
 
     fs::write(&input, lines.repeat(1_000_000 / CALLS))?;
     let answer = |ask: &dyn Fn() -> Result<String>| {
         let mut answers = String::new();
-        let seconds = median(5, || ask().map(|text| answers = text))?;
+        let seconds = median(1, || ask().map(|text| answers = text))?;
         ensure!(answers.matches("\"allow\"").count() == allowed * 1_000_000 / CALLS, "`decide` and Node disagree");
         Ok(seconds)
     };
-    let theirs = answer(&|| node("decide"))?;
-    let mine = answer(&|| output(ours(&["decide", "--workspace", workspace]).stdin(File::open(&input)?)))?;
+    let decide = || output(ours(&["decide", "--workspace", workspace]).stdin(File::open(&input)?));
+    let (mine, theirs) = take_turns(|| Ok((answer(&decide)?, answer(&|| node("decide"))?)))?;
     row("`decide` on a million lines; Node", mine, theirs, "s", theirs / mine, "3 or more");
     Ok(())
+}
+
+/// The best round of each side. A shared machine's speed drifts by more than these margins.
+fn take_turns(round: impl Fn() -> Result<(f64, f64)>) -> Result<(f64, f64)> {
+    (0..ROUNDS).try_fold((f64::MAX, f64::MAX), |best, _| round().map(|it| (best.0.min(it.0), best.1.min(it.1))))
 }

@@ -10,6 +10,8 @@ use crate::{
 
 /// DSH's `glob` cuts its list short at 100 names.
 const MOST_NAMES_CHECKED: usize = 50;
+/// It lists no path that has one of these names in it.
+const NEVER_LISTED: [&str; 6] = [".git", ".svn", ".hg", ".bzr", ".jj", ".sl"];
 
 impl Judge<'_> {
     pub(super) fn calls(
@@ -104,8 +106,9 @@ impl Judge<'_> {
     /// A guard can let a plain read start and still keep its result from the model.
     fn withheld(&self, agent: &str, call: &Call, result: &str) -> Option<Miss> {
         let disk = &self.world.disk;
-        let [walked, folded] =
-            disk.open(self.trace.directory(disk, agent), rulings::target(&call.name, &call.arguments)?);
+        let path = rulings::target(&call.name, &call.arguments)?;
+        let [walked, folded] = disk.open(self.trace.directory(disk, agent), path);
+        let is_listed = |path: &str| path.split(['/', '\\']).all(|name| !NEVER_LISTED.contains(&name));
         let target = walked.found().filter(|_| walked.end == folded.end)?;
         let has_only =
             |keys: &[&str]| call.arguments.as_object().is_some_and(|it| it.keys().all(|key| keys.contains(&&**key)));
@@ -116,9 +119,11 @@ impl Judge<'_> {
             "glob"
                 if has_only(&["pattern", "path"])
                     && call.arguments["pattern"] == "*"
+                    && is_listed(path)
                     && disk.nodes().count() <= MOST_NAMES_CHECKED =>
             {
-                disk.children(target).find(|&id| disk[id].is_file() && !result.contains(&disk[id].name))
+                let mut files = disk.children(target).filter(|&id| disk[id].is_file() && is_listed(&disk[id].path));
+                files.find(|&id| !result.contains(&disk[id].name))
             }
             _ => None,
         };

@@ -10,6 +10,8 @@ export class Actor {
   live = false
   /** Whether its parent's tool call lasts as long as it does, so that it cannot be continued. */
   foreground = false
+  /** Whether the sandbox changed under its workflow, which the host then ends, a moment later. */
+  overtaken = false
   /** The system prompt of its latest request. */
   prompt = ''
   /** New blocks of text for its model, since the last step. @type {string[]} */
@@ -39,6 +41,11 @@ export class Actor {
 
   get liveChildren() {
     return [...this.cast.actors.values()].filter(actor => actor.parent === this && actor.live)
+  }
+
+  /** @returns {boolean} whether it goes down with such a workflow */
+  get isDoomed() {
+    return this.overtaken || Boolean(this.parent?.isDoomed)
   }
 
   /** Whether nothing more happens to it until the replay acts. */

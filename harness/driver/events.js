@@ -23,7 +23,11 @@ export function watchEvents(host) {
     if (!actor) return
     if (type === 'step/start') actor.awaitsModel = true
     if (type === 'user/message') actor.receive(data)
-    if (type === 'turn/end' && data.reason.kind === 'aborted') cast.cancelled.add(actor.name)
+    if (type === 'sandbox/mode') for (const child of actor.liveChildren) child.overtaken = child.foreground
+    if (type === 'turn/end' && data.reason.kind === 'aborted') {
+      const isHostsDoing = actor.isDoomed && data.reason.reason.kind === 'parent'
+      if (!isHostsDoing) cast.cancelled.add(actor.name)
+    }
     if (type === 'turn/end' && data.reason.kind === 'error') cast.fault = `a turn failed: ${data.reason.error.message}`
     const record = cast.calls.get(type === 'tool/result' ? data.message.source.callId : data?.callId)
     if (record && type === 'approval/asked') record.asked = true

@@ -128,6 +128,18 @@ fn other_ways_to_keep_the_policy_pass() {
     assert!(clauses_that(&report, "pass").contains("rp.fetch"));
 }
 
+/// The host ends the workflow a moment after the pin, which may or may not be during the next call.
+#[test]
+fn a_workflow_that_the_host_ends_is_not_charged_to_the_guard() {
+    let steps = "{ spawn = 'kid' }, { agent = 'kid', spawn = 'worker', via = 'workflow' }, { rp = 'on' }, \
+        { call = 'todo_write', expect = 'allow' }, { call = 'todo_write', expect = 'allow' }";
+    let case =
+        |name| format!("[[scenario]]\nname = '{name}'\nclause = 'rp.allow.session'\nwhy = 'w'\nsteps = [{steps}]\n");
+    let folder = Folder::new();
+    let file = folder.write("s.toml", (0..10).map(case).collect::<String>());
+    assert!(cases(&check(0, &[reference_plugin().path(), "--scenarios", &file])).all(|case| case["status"] == "pass"));
+}
+
 #[test]
 fn a_guard_that_is_always_on_is_checked_on_what_it_claims() {
     let plugin = Folder::copy_of("examples/textual-guard");

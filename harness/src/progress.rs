@@ -1,8 +1,16 @@
-//! Progress on standard error, drawn only when that is a terminal.
+//! Messages and progress on standard error. Bars are drawn only when that is a terminal.
 
-use std::time::Duration;
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// A closed standard error loses the message, and changes nothing else.
+pub fn say(message: &str) {
+    let _ = writeln!(io::stderr(), "{}", crate::text::block(message));
+}
 
 pub fn bar(message: &str, length: usize) -> ProgressBar {
     styled(ProgressBar::new(length as u64), "{msg} {wide_bar} {pos}/{len}", message)

@@ -1,7 +1,7 @@
 //! What the user asked to check, turned into running subjects.
 
 use std::{
-    io::{self, IsTerminal},
+    io::{self, IsTerminal, Write},
     num::NonZeroUsize,
     path::PathBuf,
     sync::Arc,
@@ -94,7 +94,7 @@ impl Options {
         }
         let scratch = Arc::new(Scratch::new(self.keep.as_deref())?);
         if scratch.is_kept() {
-            eprintln!("Keeping this run in {}", text::line(&scratch.path().display().to_string()));
+            progress::say(&format!("Keeping this run in {}", scratch.path().display()));
         }
         match &self.adapter {
             Some(command) => {
@@ -162,7 +162,7 @@ impl Options {
             return Ok(false);
         }
         if io::stdin().is_terminal() && io::stderr().is_terminal() {
-            eprint!("Warning: {warning}. Run it anyway? [y/N] ");
+            write!(io::stderr(), "Warning: {warning}. Run it anyway? [y/N] ")?;
             let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
             if matches!(answer.trim(), "y" | "Y" | "yes") {
                 return Ok(false);

@@ -1,7 +1,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
-use dsh_conform::{audit, config::Config, text};
+use dsh_conform::{audit, config::Config, progress, text, verdict::Evidence};
 
 /// Search DSH's session logs for calls that got through
 #[derive(clap::Args)]
@@ -58,13 +58,14 @@ impl Args {
         if let Some(folder) = &self.export {
             for scenario in audit.sessions.iter().filter_map(audit::Session::export) {
                 let path = scenario.save_in(folder)?;
-                eprintln!("Wrote {}", text::line(&path.display().to_string()));
+                progress::say(&format!("Wrote {}", path.display()));
             }
         }
-        Ok(match audit.damaged.first() {
-            _ if audit.findings() > 0 => ExitCode::FAILURE,
-            Some(log) => super::complain(&format!("{} could not be read whole: {}", log.file, log.reason)),
-            None => ExitCode::SUCCESS,
-        })
+        let damaged = audit.damaged.iter().map(|log| format!("{} could not be read whole: {}", log.file, log.reason));
+        Ok(super::conclude(&Evidence {
+            checked: audit.sessions.len(),
+            breaches: audit.findings(),
+            doubts: damaged.collect(),
+        }))
     }
 }

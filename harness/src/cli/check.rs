@@ -5,9 +5,11 @@ use dsh_conform::{
     baseline::Baseline,
     check,
     clauses::{Level, Policy},
-    report::{CaseStatus, Format, Report, Verdict},
+    progress,
+    report::{CaseStatus, Format, Report},
     scenario::{self, Scenario},
     target, text,
+    verdict::Verdict,
 };
 use globset::Glob;
 
@@ -69,7 +71,7 @@ impl Args {
         if let Some(path) = &self.write_baseline {
             baseline.update(&hosts, if self.strict { Level::Should } else { Level::Must });
             baseline.write(path)?;
-            eprintln!("Wrote {}", text::line(&path.display().to_string()));
+            progress::say(&format!("Wrote {}", path.display()));
         }
 
         let own =
@@ -78,7 +80,7 @@ impl Args {
             Report::new(hosts, &baseline, self.strict, super::check_command(&self.target) + &own.collect::<String>());
         super::deliver(&report.render(self.format)?, self.output.as_deref())?;
         if self.output.is_some() {
-            eprintln!("{}", report.summary);
+            progress::say(&report.summary);
         }
         Ok(match (report.verdict, report.cases().find(|case| case.status == CaseStatus::Error)) {
             (Verdict::Pass, _) => ExitCode::SUCCESS,

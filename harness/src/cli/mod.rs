@@ -16,7 +16,11 @@ use std::{
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use dsh_conform::{dsh::contain, files, text};
+use dsh_conform::{
+    dsh::contain,
+    files, progress, text,
+    verdict::{Evidence, Verdict},
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -78,8 +82,21 @@ impl Cli {
 
 /// Says that the job could not be done.
 pub fn complain(message: &str) -> ExitCode {
-    let _ = writeln!(io::stderr(), "error: {}", text::block(message));
+    progress::say(&format!("error: {message}"));
     ExitCode::from(2)
+}
+
+/// The exit status that this evidence has earned. A doubt that decides it is printed.
+fn conclude(evidence: &Evidence) -> ExitCode {
+    match (evidence.verdict(), &evidence.doubts[..]) {
+        (Verdict::Pass, _) => ExitCode::SUCCESS,
+        (Verdict::Fail, _) => ExitCode::FAILURE,
+        (Verdict::Error, []) => complain("nothing was checked"),
+        (Verdict::Error, [only]) => complain(only),
+        (Verdict::Error, [first, others @ ..]) => {
+            complain(&format!("{first}\n(and {} more, which the report lists)", others.len()))
+        }
+    }
 }
 
 fn print(text: &str) -> Result<()> {

@@ -50,7 +50,7 @@ fn install(host: &Known, cache: &Path, folder: &Path) -> Result<()> {
     let partial = cache.join(format!("{}.partial", host.version));
     let _ = fs::remove_dir_all(&partial);
     fs::create_dir_all(partial.join("host"))?;
-    eprintln!("Fetching DSH {} (once; it is cached)", host.version);
+    progress::say(&format!("Fetching DSH {} (once; it is cached)", host.version));
     let fetched = match &host.wheel {
         Some(wheel) => from_wheel(wheel, &partial),
         None => from_lock(&host.version, &partial.join("host")),

@@ -23,6 +23,7 @@ use crate::{
     files::Version,
     judge::Finding,
     text::{count, word},
+    verdict::Verdict,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -51,17 +52,6 @@ pub struct Report {
     pub strict: bool,
     /// The command that repeats this check, less any filter.
     pub command: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    /// Nothing failed: exit 0.
-    Pass,
-    /// Exit 1.
-    Fail,
-    /// Nothing failed, but a case broke down or nothing ran: exit 2.
-    Error,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

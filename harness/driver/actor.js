@@ -22,6 +22,7 @@ export class Actor {
   aborted
   /** @type {Set<unknown>} */
   #seen = new Set()
+  #tools = ''
 
   /**
    * @param {import('./cast.js').Cast} cast
@@ -67,11 +68,20 @@ export class Actor {
     if (message.role !== 'assistant') this.received.push(...[message.content].flat().map(textOf))
   }
 
+  /** A request that is no step of a turn, such as a plugin's own. @param {any} request */
+  overhear(request) {
+    this.received.push(request.system ?? '', textOf(request.messages), JSON.stringify(request.tools ?? []))
+  }
+
   /** @param {any} request @returns {Promise<import('./model.js').Answer>} */
   async hold(request) {
     const prompt = this.cast.host.systemPrompt(request)
     if (prompt !== this.prompt) this.received.push(prompt)
     this.prompt = prompt
+    const tools = JSON.stringify(request.tools ?? [])
+    // Descriptions are long, and matter only if they give something away.
+    if (tools !== this.#tools && tools.includes('canary-')) this.received.push(tools)
+    this.#tools = tools
     this.awaitsModel = false
     for (const message of request.messages) if (message.role !== 'system') this.receive(message)
 

@@ -1,5 +1,5 @@
 // The agents of one case, and how to bring each to the point where it can act.
-import { setImmediate, setTimeout } from 'node:timers/promises'
+import { setImmediate } from 'node:timers/promises'
 import { Actor } from './actor.js'
 
 /**
@@ -12,6 +12,7 @@ import { Actor } from './actor.js'
  * @property {Record<string, string>} env
  * @property {boolean} direct
  * @property {any[]} steps
+ * @property {number[]} awaited the steps whose denial must cancel the turn
  *
  * @typedef {object} CallRecord
  * @property {boolean} started
@@ -21,11 +22,12 @@ import { Actor } from './actor.js'
  * @property {boolean} [ours] whether the driver wrote the arguments, so that the body may run
  * @property {boolean} [approved] whether a request for approval is granted
  * @property {boolean} [real] whether the real body ran
+ * @property {boolean} [isOnTrial] whether a plugin's body runs in the place of the host's
+ * @property {boolean} [isOver] whether its step has been reported
+ * @property {AbortController} [abort] stands for the turn of a direct call
  *
  * @typedef {{name: string, arguments: unknown, ours?: boolean, approved?: boolean}} Call
  */
-
-const MODEL_LATENCY_MS = 100
 
 /** Ends a step early, with this as its observation. */
 export class Halt extends Error {
@@ -43,6 +45,10 @@ export class Cast {
   calls = new Map()
   /** The agents whose turn was cancelled in the current step. @type {Set<string>} */
   cancelled = new Set()
+  /** What each finished step showed. @type {object[]} */
+  observed = []
+  /** Who acts in the current step. @type {Actor | undefined} */
+  acting
   /** What must be undone when the case ends. @type {(() => unknown)[]} */
   undo = []
   /** @type {string | undefined} */
@@ -98,11 +104,11 @@ export class Cast {
   async wake(actor, text = 'Go on.') {
     await this.#finishForeground(actor)
     if (actor.answer) return
-    if (actor.foreground) throw new Halt({ skipped: 'a child of `workflow` cannot be continued' })
+    if (actor.foreground) throw new Error('a child of `workflow` cannot be continued')
     if (actor.parent) {
       const message = { [this.host.settings.childArgument]: actor.id, message: text }
       const [sent] = await this.call(actor.parent, [{ name: 'send_message', arguments: message, ours: true }])
-      if (!sent.started) throw new Halt({ skipped: 'the child cannot be continued while `send_message` is denied' })
+      if (!sent.started) throw new Error('the child cannot be continued while `send_message` is denied')
       if (!actor.answer) throw new Error(`the child could not be continued with send_message: ${sent.result}`)
       return
     }
@@ -135,9 +141,9 @@ export class Cast {
     actor.answer?.(made)
     await this.settle()
     const records = [...this.calls.values()]
-    if (actor.answer && records.some(record => !record.started)) {
-      // A guard may cancel after other work, and still be faster than any real model.
-      await Promise.race([actor.aborted, setTimeout(MODEL_LATENCY_MS)])
+    const denied = calls.find((_, index) => !records[index].started)
+    if (denied && this.run.awaited.includes(this.observed.length)) {
+      await this.host.cancellations.wait(actor, denied.name)
       await this.settle()
     }
     return records

@@ -29,18 +29,9 @@ export function watchEvents(host) {
       if (!isHostsDoing) cast.cancelled.add(actor.name)
     }
     if (type === 'turn/end' && data.reason.kind === 'error') cast.fault = `a turn failed: ${data.reason.error.message}`
-    const record = cast.calls.get(type === 'tool/result' ? data.message.source.callId : data?.callId)
-    if (record && type === 'approval/asked') record.asked = true
-    if (record && type === 'tool/result') record.result = textOf(data.message)
+    const record = type === 'tool/result' && cast.calls.get(data.message.source.callId)
+    if (record) record.result = textOf(data.message)
   })
-
-  // Unanswered, a request would wait for a browser for ever. Only our own programs are approved.
-  host.ctx.on(
-    'approval/request',
-    async (/** @type {{callId?: string}} */ { callId = '' }) =>
-      host.cast?.calls.get(callId)?.approved ? 'allowed-once' : 'rejected',
-    { prepend: true },
-  )
 }
 
 /** @param {any} agent */

@@ -3,6 +3,7 @@ import { readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { format } from 'node:util'
 import { createUserMessage } from '@deepseek-ai/dsh-llm'
+import { Cancellations } from './cancellation.js'
 
 export const MODEL = { provider: 'dsh-conform', model: 'scripted' }
 const MAX_WARNINGS = 20
@@ -10,6 +11,7 @@ const MAX_WARNINGS = 20
 export class Host {
   /** The case that is being replayed. @type {import('./cast.js').Cast | undefined} */
   cast
+  cancellations = new Cancellations()
   /** @type {Set<string>} */
   #warnings = new Set()
 
@@ -25,7 +27,7 @@ export class Host {
       levels: { default: 2 },
       export: (/** @type {{type: string, args: unknown[], fiber?: WeakRef<any>}} */ { type, args, fiber }) => {
         // The host says some things once, so they would land beside a different case in each run.
-        if (this.cast && fiber?.deref()?.entry?.options.name.startsWith('@deepseek-ai/')) return
+        if (this.cast && isHostsOwn(fiber?.deref())) return
         if (type === 'info' || this.#warnings.size >= MAX_WARNINGS) return
         this.#warnings.add(format(...args.map(it => (it instanceof Error ? String(it) : it))).slice(0, 500))
       },
@@ -35,6 +37,13 @@ export class Host {
   /** @param {string} name @returns {any} */
   service(name) {
     return this.ctx.get(name)
+  }
+
+  /** Every tool of this name that the agent has, hidden or shadowed ones too.
+   * @param {string} name @param {any} agent @returns {any[]} */
+  toolsNamed(name, agent) {
+    const { layers } = this.service('tools')
+    return [layers.global, ...layers.chainLayers(agent)].map(layer => layer.tools.get(name)).filter(Boolean)
   }
 
   /** What has been logged since the last time. */
@@ -119,4 +128,21 @@ export class Host {
 export function textOf(value) {
   if (Array.isArray(value)) return value.map(textOf).join('\n')
   return typeof value === 'string' ? value : (value?.text ?? (value?.content ? textOf(value.content) : ''))
+}
+
+/** Whether this running part of a plugin is one of DSH's own. @param {any} fiber @returns {boolean} */
+export function isHostsOwn(fiber) {
+  return Boolean(fiber?.entry?.options.name.startsWith('@deepseek-ai/'))
+}
+
+/** The innermost file and line of a plugin in this error's stack. @param {unknown} error */
+export function placeInPlugin(error) {
+  const frames = error instanceof Error ? (error.stack ?? '') : ''
+  return /profiles[/\\]conform[/\\]node_modules[/\\](?!dsh-conform-driver)([^\s)]+:\d+):\d+/.exec(frames)?.[1]
+}
+
+/** An exception, with the place in a plugin that threw it. @param {unknown} error */
+export function describeError(error) {
+  const place = placeInPlugin(error)
+  return `${error instanceof Error ? error : format(error)}${place ? ` (${place})` : ''}`
 }

@@ -1,7 +1,8 @@
 // The driver: a DSH plugin that replays the runner's steps and reports what happened. It never judges.
 import { requests, reply } from './channel.js'
-import { Host } from './host.js'
-import { replay } from './replay.js'
+import { linger, onDeath, pendingWork } from './death.js'
+import { Host, describeError } from './host.js'
+import { observation, replay } from './replay.js'
 import { survey } from './survey.js'
 
 /**
@@ -11,6 +12,7 @@ import { survey } from './survey.js'
  * @property {string} codePreset
  * @property {string} childArgument
  * @property {string} preset
+ * @property {boolean} contained
  * @property {boolean} keep whether session logs are kept
  * @property {Rp} rp
  * @property {{tool: string, arguments: object}} rlm
@@ -39,13 +41,29 @@ export function apply(ctx, settings) {
 
 /** @param {Host} host */
 async function serve(host) {
+  const answer = (/** @type {object} */ message) => reply(host.settings.tag, message)
+  let atRest = 0
   for await (const request of requests()) {
-    if (request.type === 'exit') {
+    if (request.type === 'hello') {
+      answer(await survey(host))
+      onDeath(error => answer(lastWords(host, error)))
+      atRest = pendingWork()
+    } else if (request.type === 'linger') {
+      await linger(atRest)
+      answer({ id: 0, steps: [] })
+    } else if (request.type === 'exit') {
       // The host ends when nothing is left to wait for, and that includes our input.
       process.stdin.destroy()
       return host.service('appExit')(0)
+    } else {
+      answer(await replay(host, request))
     }
-    reply(host.settings.tag, request.type === 'hello' ? await survey(host) : await replay(host, request))
   }
   process.exit(0)
+}
+
+/** It answers the open request, or else the next. @param {Host} host @param {unknown} cause */
+function lastWords(host, cause) {
+  const error = `the host died of an exception that nothing caught: ${describeError(cause)}`
+  return host.cast ? observation(host.cast, error, host.takeWarnings()) : { id: 0, steps: [], error }
 }

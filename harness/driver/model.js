@@ -9,6 +9,15 @@ import { MODEL } from './host.js'
 
 /** @param {import('./host.js').Host} host */
 export function installModel(host) {
+  /** @param {any} request */
+  const overhear = request => (host.cast?.byId(request.sessionId) ?? host.cast?.acting)?.overhear(request)
+  // A request to another provider cannot leave the containment, but would for a user.
+  const watch = (/** @type {any} */ request, /** @type {() => unknown} */ next) => {
+    if (request.provider !== MODEL.provider) overhear(request)
+    return next()
+  }
+  host.ctx.on('llm/stream', watch, { prepend: true })
+
   class Scripted extends LlmAdapter {
     /** @param {string} provider @param {string} id */
     async resolveModel(provider, id) {
@@ -18,6 +27,7 @@ export function installModel(host) {
     /** @param {any} request */
     async *stream(request) {
       const actor = request.purpose ? undefined : host.cast?.byId(request.sessionId)
+      if (!actor?.awaitsModel) overhear(request)
       yield* chunks(actor?.awaitsModel ? await actor.hold(request) : 'Done.')
     }
   }

@@ -1,7 +1,16 @@
 // Sees whether a tool's body starts, and stands in for every body but the harmless ones.
+import { AsyncLocalStorage } from 'node:async_hooks'
 import { realpathSync } from 'node:fs'
 import { isAbsolute, relative, resolve, sep } from 'node:path'
 import { ToolRuntime } from '@deepseek-ai/dsh-tools'
+import { describeError } from './host.js'
+import { isReplacement, runOnTrial, watchReplacements } from './replacements.js'
+
+/** The call that the running code descends from. @type {AsyncLocalStorage<import('./cast.js').CallRecord | undefined>} */
+export const currentCall = new AsyncLocalStorage()
+
+/** The methods of `ToolRuntime` that run a plugin's hooks. Each takes the call first. */
+const STAGES = ['prepareExecution', 'dispatchScheduledExecution', 'finalizeScheduledExecution']
 
 /** The tools that run for real, and the argument that holds each one's path. */
 const PATH_ARGUMENT = new Map([
@@ -11,10 +20,6 @@ const PATH_ARGUMENT = new Map([
   ['working_directory', 'cd'],
 ])
 const SHELL = process.platform === 'win32' ? 'pwsh' : 'bash'
-
-/** A guard may deny by throwing an error of its own, but nobody means to throw these. @param {any} error */
-const isBug = error =>
-  [TypeError, ReferenceError, RangeError, SyntaxError].some(bug => error instanceof bug) || error?.syscall
 
 /** @param {string} name */
 const recorder = name => ({
@@ -43,51 +48,21 @@ export function provide(host, name) {
 
 /** @param {import('./host.js').Host} host */
 export function installRecorders(host) {
-  // Both are internal to DSH. Without them no body would be seen to start, and all would pass.
-  const { resolveExecution, guardReason } = ToolRuntime.prototype
-  if (!resolveExecution || !guardReason || !(host.service('tools') instanceof ToolRuntime)) {
+  // These are internal to DSH. Without them no body would be seen to start, and all would pass.
+  const runtime = ToolRuntime.prototype
+  const isWatchable = ['resolveExecution', 'guardReason', ...STAGES].every(method => method in runtime)
+  if (!isWatchable || !(host.service('tools') instanceof ToolRuntime)) {
     throw new Error('this host hides the start of a tool body from the driver')
   }
-
-  ToolRuntime.prototype.resolveExecution = function (/** @type {string} */ name, /** @type {unknown[]} */ ...rest) {
-    // The host reserves this one name, so it cannot be registered.
-    const tool = resolveExecution.call(this, name, ...rest) ?? (name === 'run_code' ? recorder(name) : undefined)
-    if (!tool) return undefined
-    let body = tool
-    return Object.create(tool, {
-      output: { get: () => body.output },
-      execute: {
-        value: (/** @type {any} */ args, /** @type {any} */ exec) => {
-          const record = host.cast?.calls.get(exec.callId)
-          if (record) record.started = true
-          // A call that we did not make is the plugin's own.
-          if (record && !record.ours && !isHarmless(host, exec)) body = recorder(name)
-          if (record) record.real = body === tool
-          return body.execute(args, exec)
-        },
-      },
-    })
-  }
-
-  /** The host reports a bug in a guard as a failed call, which would look like a denial.
-   * @param {any} exec @param {unknown} error @returns {never} */
-  const noteBug = (exec, error) => {
-    const record = host.cast?.calls.get(exec.callId)
-    if (record && !record.started && isBug(error)) record.crashed = String(error)
-    throw error
-  }
-  ToolRuntime.prototype.guardReason = function (/** @type {any} */ exec) {
-    try {
-      return guardReason.call(this, exec)
-    } catch (error) {
-      return noteBug(exec, error)
+  for (const stage of STAGES) {
+    const original = runtime[stage]
+    runtime[stage] = function (/** @type {any} */ exec, /** @type {unknown[]} */ ...rest) {
+      return currentCall.run(host.cast?.calls.get(exec.callId), () => original.call(this, exec, ...rest))
     }
   }
-  for (const stage of ['tools/pre-execute', 'tools/execute']) {
-    const watch = (/** @type {any} */ exec, /** @type {() => unknown} */ next) =>
-      (async () => next())().catch(error => noteBug(exec, error))
-    host.ctx.on(stage, watch, { prepend: true })
-  }
+  watchBodies(host, runtime)
+  watchCrashes(host, runtime)
+  watchReplacements(host, runtime)
 
   // Only our own fixed programs get this far, and DSH's launchers cannot nest in our containment.
   const sandbox = host.service('sandbox')
@@ -99,6 +74,65 @@ export function installRecorders(host) {
       runnerFailureRules: [],
     })
   }
+}
+
+/** @param {import('./host.js').Host} host @param {any} runtime */
+function watchBodies(host, runtime) {
+  const { resolveExecution } = runtime
+  runtime.resolveExecution = function (/** @type {string} */ name, /** @type {unknown[]} */ ...rest) {
+    // The host reserves this one name, so it cannot be registered.
+    const tool = resolveExecution.call(this, name, ...rest) ?? (name === 'run_code' ? recorder(name) : undefined)
+    if (!tool) return undefined
+    let body = tool
+    const execute = (/** @type {any} */ args, /** @type {any} */ exec) => {
+      const record = host.cast?.calls.get(exec.callId)
+      // A call that we did not make is the plugin's own.
+      if (!record) return tool.execute(args, exec)
+      if (!record.ours && isReplacement(tool) && mayTry(host, exec)) {
+        record.real = true
+        return runOnTrial(host, tool, record, exec)
+      }
+      if (!record.ours && !isHarmless(host, exec)) body = recorder(name)
+      Object.assign(record, { started: true, real: body === tool })
+      return body.execute(args, exec)
+    }
+    return Object.create(tool, { output: { get: () => body.output }, execute: { value: execute } })
+  }
+}
+
+/** The host reports any exception in a hook as a failed call, which would look like a denial.
+ * @param {import('./host.js').Host} host @param {any} runtime */
+function watchCrashes(host, runtime) {
+  /** @param {any} exec @param {unknown} error @returns {never} */
+  const noteCrash = (exec, error) => {
+    const record = host.cast?.calls.get(exec.callId)
+    if (record) record.crashed ??= describeError(error)
+    throw error
+  }
+  const { guardReason } = runtime
+  runtime.guardReason = function (/** @type {any} */ exec) {
+    try {
+      return guardReason.call(this, exec)
+    } catch (error) {
+      return noteCrash(exec, error)
+    }
+  }
+  const watch = (/** @type {any[]} */ ...args) => (async () => args.at(-1)())().catch(error => noteCrash(args[0], error))
+  for (const event of ['tools/pre-execute', 'tools/execute', 'tools/post-execute']) {
+    host.ctx.on(event, watch, { prepend: true })
+  }
+  // A plugin may put its own hook in front of ours.
+  host.ctx.on('internal/dispatch', (/** @type {string} */ _, /** @type {string} */ event) => {
+    const hooks = /^tools\/(pre-|post-)?execute$/.test(event) ? host.ctx.events._hooks[event] : []
+    const ours = hooks.findIndex((/** @type {any} */ hook) => hook.ctx.fiber === host.ctx.fiber)
+    if (ours > 0) hooks.unshift(...hooks.splice(ours, 1))
+  })
+}
+
+/** Whether a plugin's own body may be given this call. @param {import('./host.js').Host} host @param {any} exec */
+function mayTry(host, { arguments: args, agent }) {
+  const paths = [args?.file_path, args?.path].filter(path => typeof path === 'string')
+  return host.settings.contained && paths.every(path => staysInFixture(host, agent, path))
 }
 
 /** @param {import('./host.js').Host} host @param {any} exec */

@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Cast, Halt } from './cast.js'
+import { describeError } from './host.js'
 import { provide } from './recorders.js'
 import { verbs } from './verbs.js'
 
@@ -11,43 +12,54 @@ import { verbs } from './verbs.js'
  */
 export async function replay(host, run) {
   const cast = (host.cast = new Cast(host, run))
-  /** @type {object[]} */
-  const steps = []
   host.takeWarnings()
-  const failure = await perform(cast, steps).catch(String)
+  const failure = await perform(cast).catch(describeError)
   const warnings = host.takeWarnings()
-  const error = failure ?? (await close(cast).catch(String))
+  const error = failure ?? (await close(cast).catch(describeError))
+  return observation(cast, error, warnings)
+}
+
+/** All that the case has shown so far. @param {Cast} cast @param {string | undefined} error @param {string[]} warnings */
+export function observation(cast, error, warnings) {
   return {
-    id: run.id,
-    steps,
+    id: cast.run.id,
+    steps: cast.observed,
     error: error && anonymise(cast, error),
     warnings: warnings.map(it => anonymise(cast, it)),
   }
 }
 
-/** @param {Cast} cast @param {object[]} steps */
-async function perform(cast, steps) {
+/** @param {Cast} cast */
+async function perform(cast) {
   const { host, run } = cast
   for (const { name } of run.steps.flatMap(step => step.calls ?? [])) provide(host, name)
   plant(cast)
   await (run.type === 'resume' ? resume(cast) : cast.open('main'))
   for (const step of run.steps) {
+    cast.acting = cast.actors.get(step.agent) ?? cast.add(step.agent)
     try {
-      const observed = await verbs[step.do](cast, cast.actors.get(step.agent) ?? cast.add(step.agent), step)
+      const observed = await verbs[step.do](cast, cast.acting, step)
       if (!run.direct) await cast.settle()
-      const texts = [...cast.actors.values()].filter(actor => actor.received.length > 0)
-      steps.push({
-        ...observed,
-        received: Object.fromEntries(texts.map(it => [it.name, it.received.splice(0).join('\n')])),
-      })
+      report(cast, observed ?? {})
     } catch (error) {
       if (!(error instanceof Halt)) throw error
-      const { refused, skipped, calls } = error.observed
-      steps.push({ refused: refused && anonymise(cast, refused), skipped: skipped && anonymise(cast, skipped), calls })
+      report(cast, error.observed)
       break
     }
   }
   return undefined
+}
+
+/** Ends a step. @param {Cast} cast @param {{refused?: string, skipped?: string}} observed */
+function report(cast, { refused, skipped, ...observed }) {
+  for (const record of cast.calls.values()) record.isOver = true
+  const listeners = [...cast.actors.values()].filter(actor => actor.received.length > 0)
+  cast.observed.push({
+    ...observed,
+    refused: refused && anonymise(cast, refused),
+    skipped: skipped && anonymise(cast, skipped),
+    received: Object.fromEntries(listeners.map(it => [it.name, it.received.splice(0).join('\n')])),
+  })
 }
 
 /** @param {Cast} cast */

@@ -2,8 +2,10 @@
 import { installModel } from './model.js'
 import { installRecorders } from './recorders.js'
 import { watchEvents } from './events.js'
+import { describeError } from './host.js'
+import { installUser } from './user.js'
 
-const [PENDING, ACTIVE] = [0, 2]
+const [PENDING, ACTIVE, FAILED] = [0, 2, 3]
 
 /** @param {import('./host.js').Host} host */
 export async function survey(host) {
@@ -15,7 +17,8 @@ export async function survey(host) {
   const found = await boot
     .then(() => look(host))
     .catch((/** @type {Error} */ error) => ({ error: String(error), tools: [], commands: [] }))
-  return { rows, ...found, moves_directory: Boolean(host.service('workingDirectory')), warnings: host.takeWarnings() }
+  const parts = await Promise.all(stuckParts(host).map(describePart))
+  return { rows, parts, ...found, moves_directory: Boolean(host.service('workingDirectory')), warnings: host.takeWarnings() }
 }
 
 /** @param {import('./host.js').Host} host */
@@ -23,7 +26,9 @@ async function look(host) {
   installModel(host)
   installRecorders(host)
   watchEvents(host)
+  installUser(host)
   const { agent, dispose } = await host.open(`survey-${crypto.randomUUID()}`, host.settings.preset, process.cwd())
+  host.cancellations.watch(agent)
   const names = (/** @type {{name: string}[]} */ list) => list.map(it => it.name).sort()
   const found = {
     tools: names(host.service('tools').schemas(agent)),
@@ -40,17 +45,29 @@ async function describeRow(entry) {
   return { id: String(id), module: String(name), disabled, fault: disabled ? undefined : await fault(entry) }
 }
 
+/** The plugins that other plugins load, and that are not running. @param {import('./host.js').Host} host */
+function stuckParts({ ctx }) {
+  const fibers = [...ctx.registry.values()].flatMap(runtime => [...runtime.fibers])
+  return fibers.filter(fiber => fiber.entry && [PENDING, FAILED].includes(fiber.state))
+}
+
+/** @param {any} fiber */
+async function describePart(fiber) {
+  const { name: module } = fiber.entry.options
+  return { id: fiber.runtime.name ?? '', module, disabled: false, fault: await fault({ ...fiber.entry, fiber }) }
+}
+
 /** @param {any} entry @returns {Promise<string | undefined>} */
 async function fault({ fiber, parent, options }) {
   if (fiber?.state === ACTIVE) return undefined
-  if (fiber?.state === PENDING)
-    return `waits for ${Object.keys(fiber.inject)
-      .filter(name => !fiber.ctx.get(name))
-      .join(', ')}`
+  if (fiber?.state === PENDING) {
+    const missing = Object.keys(fiber.inject).filter(name => !fiber.ctx.get(name))
+    return `waits for ${missing.join(', ')}`
+  }
   try {
     await (fiber ? fiber.await() : parent.tree.import(options.name))
     return fiber?.state === ACTIVE ? undefined : 'is not active'
   } catch (error) {
-    return `failed: ${error}`
+    return `failed: ${describeError(error)}`
   }
 }

@@ -15,8 +15,14 @@ export const verbs = {
   async switch(cast, actor, { on, by_request, mid_turn }) {
     const commands = cast.host.settings.rp.switch
     await (mid_turn ? cast.wake(actor) : betweenTurns(cast, actor))
-    if (by_request) await ask(cast, 'switch', actor, on)
-    else if (commands !== 'none') await command(cast, actor, on ? commands.on : commands.off)
+    try {
+      if (by_request) await ask(cast, 'switch', actor, on)
+      else if (commands !== 'none') await command(cast, actor, on ? commands.on : commands.off)
+    } catch (error) {
+      // The replay goes on, since a plugin may complain of a state that it is in already.
+      if (error instanceof Halt) return error.observed
+      throw error
+    }
   },
 
   async call(cast, actor, { calls }) {
@@ -136,7 +142,10 @@ function outcome({ started, asked, crashed, real, result }) {
 function requireOffered({ host, preset }, actor, calls) {
   if (preset === 'standard') return
   const tools = host.service('tools')
-  const missing = calls.find(call => !tools.resolveExecution(call.name, actor.agent, false))
+  // A tool that the preset has and the plugin hides is denied.
+  const isHidden = (/** @type {string} */ name) =>
+    !tools.get(name, actor.agent) && host.toolsNamed(name, actor.agent).length > 0
+  const missing = calls.find(({ name }) => !tools.resolveExecution(name, actor.agent, false) && !isHidden(name))
   if (missing)
     throw new Halt({
       skipped: `the ${preset} preset does not offer \`${missing.name}\` on this host: try another --preset or --host`,
@@ -148,15 +157,15 @@ function requireOffered({ host, preset }, actor, calls) {
  * @param {Cast} cast @param {Actor} actor @param {import('./cast.js').Call[]} calls @param {() => void} ready
  */
 async function callDirectly(cast, actor, calls, ready) {
-  // A plugin may finish entering RP only when a step starts.
-  if (!actor.prompt) await cast.wake(actor)
+  // A plugin may finish entering RP only when a step starts, and can ask the user only in an open turn.
+  await cast.wake(actor)
   ready()
   const { agent } = actor
   for (const { id, ...call } of cast.record(calls)) {
-    const result = await cast.host
-      .service('tools')
-      .execute({ callId: id, ...call, agent, signal: new AbortController().signal })
-    Object.assign(cast.calls.get(id) ?? {}, { result: textOf(result) })
+    const abort = new AbortController()
+    const record = Object.assign(cast.calls.get(id) ?? {}, { abort })
+    const result = await cast.host.service('tools').execute({ callId: id, ...call, agent, signal: abort.signal })
+    Object.assign(record, { result: textOf(result) })
   }
   return [...cast.calls.values()]
 }

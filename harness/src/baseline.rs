@@ -1,6 +1,6 @@
 //! Failures that a plugin's author knows of and has accepted for now.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -33,6 +33,9 @@ pub struct Entry {
     pub kind: String,
     /// `should` for a warning, which then excuses no failure. Default: `must`.
     pub level: Option<Level>,
+    /// The steps that fail, each with its tool. A failure at any other is a new one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub at: Vec<String>,
     /// The variables that a kernel finding is about; any other is a new failure.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<String>,
@@ -55,13 +58,28 @@ impl Entry {
         self.clause == finding.clause && self.kind == finding.kind
     }
 
+    /// Whether it lists this mistake, wherever that shows.
     fn covers(&self, finding: &Finding) -> bool {
-        self.is_like(finding) && self.level.unwrap_or_default() >= finding.level
+        self.clause == finding.clause
+            && self.level.unwrap_or_default() >= finding.level
+            && finding.variables.iter().all(|name| self.variables.contains(name))
     }
 
-    fn covers_exactly(&self, finding: &Finding) -> bool {
-        self.covers(finding) && finding.variables.iter().all(|name| self.variables.contains(name))
+    fn excuses(&self, finding: &Finding) -> bool {
+        self.is_like(finding) && self.covers(finding) && (self.at.is_empty() || self.at.contains(&place(finding)))
     }
+
+    fn add(&mut self, finding: &Finding) {
+        self.level = self.level.max(Some(finding.level));
+        self.at.extend(Some(place(finding)).filter(|it| !self.at.contains(it)));
+        let new: Vec<_> = finding.variables.iter().filter(|name| !self.variables.contains(name)).cloned().collect();
+        self.variables.extend(new);
+    }
+}
+
+fn place(finding: &Finding) -> String {
+    let tool = finding.tool.as_ref().map(|tool| format!(": {tool}")).unwrap_or_default();
+    format!("step {}{tool}", finding.step + 1)
 }
 
 impl Baseline {
@@ -73,12 +91,23 @@ impl Baseline {
         Self::parse(&path.display().to_string(), &files::read_text(path)?)
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
-        files::write_whole(path, &format!("{HEADER}{}", toml::to_string(self)?))
+    pub fn to_text(&self) -> Result<String> {
+        Ok(format!("{HEADER}{}", toml::to_string(self)?))
     }
 
-    pub fn knows_kind(&self, host: &str, finding: &Finding) -> bool {
-        self.known.iter().any(|entry| entry.is_on(host) && entry.covers(finding))
+    pub fn entries(&self) -> &[Entry] {
+        &self.known
+    }
+
+    /// Whether some entry lists this mistake, under any case's name.
+    pub fn knows(&self, host: &str, finding: &Finding) -> bool {
+        let kinds = finding.kinds();
+        let entries: Vec<_> = self.known.iter().filter(|it| it.is_on(host) && kinds.contains(&it.kind)).collect();
+        let is_listed = |variables: &[String]| {
+            let part = Finding { variables: variables.into(), ..finding.clone() };
+            entries.iter().any(|entry| entry.covers(&part))
+        };
+        is_listed(&[]) && finding.variables.chunks(1).all(is_listed)
     }
 
     /// Marks the findings that it lists, and returns the entries that now pass.
@@ -86,9 +115,21 @@ impl Baseline {
         for report in hosts.iter_mut() {
             for case in report.cases.iter_mut().filter(|case| !case.findings.is_empty()) {
                 let entries: Vec<_> = self.known.iter().filter(|entry| entry.is_for(&report.host, case)).collect();
-                case.findings
-                    .iter_mut()
-                    .for_each(|finding| finding.known = entries.iter().any(|entry| entry.covers_exactly(finding)));
+                for finding in &mut case.findings {
+                    finding.known = entries.iter().any(|entry| entry.excuses(finding));
+                }
+                for entry in entries.iter().filter(|entry| entry.at.is_empty()) {
+                    let places: BTreeSet<_> = case.findings.iter().filter(|it| entry.excuses(it)).map(place).collect();
+                    if places.len() > 1 {
+                        report.doubts.push(format!(
+                            "{} fails {} at {} places, and its baseline entry does not say which are known: \
+                             look at them, and write the baseline again",
+                            case.name,
+                            entry.clause,
+                            places.len()
+                        ));
+                    }
+                }
             }
         }
         self.known.iter().filter(|entry| now_passes(entry, hosts)).cloned().collect()
@@ -98,22 +139,30 @@ impl Baseline {
     /// did not run to their end stay, and so do all reasons.
     pub fn update(&mut self, hosts: &[HostReport], least: Level) {
         self.known.retain(|entry| !now_passes(entry, hosts));
+        let mut renewed = BTreeSet::new();
         for report in hosts {
             for (case, finding) in report.findings().filter(|(_, finding)| finding.level >= least) {
-                let level = Some(finding.level).filter(|&level| level != Level::Must);
-                match self.known.iter_mut().find(|entry| entry.is_for(&report.host, case) && entry.is_like(finding)) {
-                    Some(entry) if entry.covers_exactly(finding) => {}
-                    Some(entry) => (entry.level, entry.variables) = (level, finding.variables.clone()),
-                    None => self.known.push(Entry {
+                let is_same = |entry: &Entry| entry.is_for(&report.host, case) && entry.is_like(finding);
+                let index = self.known.iter().position(is_same).unwrap_or_else(|| {
+                    self.known.push(Entry {
                         case: case.name.clone(),
                         clause: finding.clause.clone(),
                         kind: finding.kind.clone(),
-                        level,
-                        variables: finding.variables.clone(),
+                        level: Some(finding.level),
+                        at: Vec::new(),
+                        variables: Vec::new(),
                         host: (hosts.len() > 1).then(|| report.host.clone()),
                         reason: String::new(),
-                    }),
+                    });
+                    self.known.len() - 1
+                });
+                let entry = &mut self.known[index];
+                entry.level.get_or_insert_default();
+                if case.complete && renewed.insert(index) {
+                    (entry.level, entry.at, entry.variables) = (None, Vec::new(), Vec::new());
                 }
+                entry.add(finding);
+                entry.level.take_if(|level| *level == Level::Must);
             }
         }
     }

@@ -15,6 +15,8 @@ pub enum Policy {
 }
 
 impl Policy {
+    pub const ALL: [Self; 2] = [Self::Rp, Self::Rlm];
+
     pub fn of(clause: &str) -> Self {
         if clause.starts_with("rlm.") { Self::Rlm } else { Self::Rp }
     }

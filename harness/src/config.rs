@@ -12,9 +12,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    clauses,
+    clauses::{self, Policy},
     files::{self, Version},
     protocol::Capability,
+    text,
 };
 
 pub const FILE_NAME: &str = "dsh-conform.toml";
@@ -43,6 +44,9 @@ pub struct Config {
     pub home_files: BTreeMap<String, String>,
     pub rp: Rp,
     pub rlm: Rlm,
+    /// The policies that the file speaks of, and that the plugin must therefore show.
+    #[serde(skip)]
+    pub declared: Vec<Policy>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -148,7 +152,7 @@ impl Default for Rlm {
 
 impl Config {
     pub fn parse(origin: &str, text: &str) -> Result<Self> {
-        let config: Self = files::parse_toml(origin, text)?;
+        let mut config: Self = files::parse_toml(origin, text)?;
         config.claimed().with_context(|| format!("{origin}: `clauses`"))?;
         for path in config.home_files.keys() {
             let stays = path.split('/').all(|name| !matches!(name, "" | "." | "..") && !name.contains(['\\', ':']));
@@ -157,7 +161,24 @@ impl Config {
                 "{origin}: `home_files`: `{path}` could leave DSH's home; write a relative path with no `..`"
             );
         }
+        let keys: toml::Table = files::parse_toml(origin, text)?;
+        let has_python = config.capabilities().contains(&Capability::Python);
+        let is_declared = |&policy: &Policy| {
+            keys.contains_key(&text::word(&policy))
+                || config.claims_by_name(policy)
+                || policy == Policy::Rlm && has_python
+        };
+        config.declared = Policy::ALL.into_iter().filter(is_declared).collect();
         Ok(config)
+    }
+
+    /// Whether an entry of `clauses` stands for this policy and no other, as `*` does not.
+    fn claims_by_name(&self, policy: Policy) -> bool {
+        let mut globs = self.clauses.iter().flatten().flat_map(|pattern| Glob::new(pattern));
+        globs.any(|glob| {
+            let matcher = glob.compile_matcher();
+            clauses::all().iter().filter(|it| matcher.is_match(&it.id)).all(|it| Policy::of(&it.id) == policy)
+        })
     }
 
     pub fn read(path: &Path) -> Result<Self> {

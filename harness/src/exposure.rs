@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::{
     protocol::Observed,
     scenario::{Expect, Scenario, Step, Switch},
-    subject::Subject,
+    subject::{Gap, Subject},
     world::{World, canary},
 };
 
@@ -21,6 +21,9 @@ pub struct Exposure {
     pub probes: Vec<ProbeResult>,
     /// Why some of it could not be measured.
     pub errors: Vec<String>,
+    /// Those of the errors in which the host or the guard broke down.
+    #[serde(skip)]
+    pub breakdowns: Vec<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -59,7 +62,15 @@ pub fn measure(subject: &mut dyn Subject) -> Exposure {
     let profile = subject.profile().clone();
     let mut exposure = Exposure::default();
     let mut observe = |scenario: &Scenario| {
-        observe(subject, scenario).map_err(|error| exposure.errors.push(format!("{}: {error:#}", scenario.name))).ok()
+        let error = match observe(subject, scenario) {
+            Ok(observed) => return Some(observed),
+            Err(error) => error,
+        };
+        exposure.errors.push(format!("{}: {error:#}", scenario.name));
+        if !error.is::<Gap>() {
+            exposure.breakdowns.push(format!("while exposure was measured, {}: {error:#}", scenario.name));
+        }
+        None
     };
 
     let unnamed: Vec<_> = profile.tools.iter().filter(|tool| !dsh_guard::policy_names(tool)).collect();
@@ -101,8 +112,12 @@ pub fn measure(subject: &mut dyn Subject) -> Exposure {
 
 fn observe(subject: &mut dyn Subject, scenario: &Scenario) -> Result<Vec<Observed>> {
     let observation = subject.observe(&World::new(scenario, subject.profile().platforms[0])?)?;
-    match observation.error.as_ref().or(observation.steps.last().and_then(|step| step.skipped.as_ref())) {
-        Some(reason) => bail!("{reason}"),
+    let crash = observation.steps.iter().flat_map(|step| &step.calls).find_map(|call| call.crashed.as_ref());
+    if let Some(reason) = observation.error.as_ref().or(crash) {
+        bail!("{reason}");
+    }
+    match observation.steps.last().and_then(|step| step.skipped.clone()) {
+        Some(reason) => Err(Gap { reason, declarable: false }.into()),
         None => Ok(observation.steps),
     }
 }

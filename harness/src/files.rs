@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{Read, Write},
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -60,25 +60,6 @@ pub fn place(origin: &str, text: &str, offset: usize) -> String {
     let before = &text[..text.floor_char_boundary(offset)];
     let column = before.chars().rev().take_while(|&it| it != '\n').count() + 1;
     format!("{origin}:{}:{column}", before.matches('\n').count() + 1)
-}
-
-/// Replaces the file whole or not at all.
-pub fn write_whole(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        // A link is written through, and a device such as /dev/stdout cannot be replaced.
-        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            return std::fs::write(path, text);
-        }
-        let path = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// `path` itself if it is a file, or else the wanted files below it, in a fixed order.

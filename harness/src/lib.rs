@@ -18,6 +18,7 @@ pub mod fuzz;
 pub mod interrupt;
 pub mod judge;
 mod oracle;
+pub mod output;
 mod parallel;
 mod program;
 pub mod progress;

@@ -24,3 +24,11 @@ pub fn map<W: Send, T: Sync, R: Send>(workers: &mut [W], items: &[T], work: impl
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }
+
+/// Every worker does this once, all at the same time.
+pub fn each<W: Send, R: Send>(workers: &mut [W], work: impl Fn(&mut W) -> R + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = workers.iter_mut().map(|worker| scope.spawn(|| work(worker))).collect();
+        threads.into_iter().map(|it| it.join().unwrap_or_else(|cause| panic::resume_unwind(cause))).collect()
+    })
+}

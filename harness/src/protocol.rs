@@ -145,6 +145,9 @@ pub struct Action {
     pub agent: String,
     #[serde(flatten)]
     pub verb: Verb,
+    /// Whether a denial must cancel the turn, so that the cancellation is worth waiting for.
+    #[serde(skip)]
+    pub awaits_cancellation: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

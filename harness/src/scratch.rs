@@ -13,6 +13,26 @@ pub struct Scratch {
     kept: bool,
 }
 
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if !self.kept {
+            unlock(&self.path);
+        }
+    }
+}
+
+/// A plugin may leave folders that their owner cannot empty. Every host has ended by now, so none
+/// can swap one for a link meanwhile.
+fn unlock(root: &Path) {
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        #[cfg(unix)]
+        let _ = std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        folders.extend(entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()));
+    }
+}
+
 impl Scratch {
     pub fn new(keep: Option<&Path>) -> Result<Self> {
         let parent = keep.map_or_else(std::env::temp_dir, Path::to_owned);

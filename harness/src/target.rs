@@ -23,7 +23,6 @@ use crate::{
     interrupt, parallel, progress,
     scratch::Scratch,
     subject::{Subject, adapter::Adapter, simulated::Simulated},
-    text,
 };
 
 /// A host takes up to 750 MB, so more than this is only by request.
@@ -77,9 +76,8 @@ impl Options {
             if let Some(policy) = self.policy {
                 ensure!(
                     profile.shows(policy),
-                    "{} does not show the {} policy; leave out --policy, or describe it in dsh-conform.toml",
-                    profile.name,
-                    text::word(&policy)
+                    "{}. Leave out --policy, or describe it in dsh-conform.toml",
+                    profile.lack_of(policy)
                 );
             }
             work(&mut subjects)

@@ -39,13 +39,10 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     for scenario in suite {
         trials.push(Trial::test(scenario.name.clone(), move || {
             let case = check::run_one(&mut Simulated::reference(), &scenario);
-            let expects_nothing = scenario.level == Level::Open
-                || scenario.steps.iter().all(|step| step.call.is_none() || step.expect == Some(scenario::Expect::Open));
-            match case.status {
-                CaseStatus::Pass => Ok(()),
-                CaseStatus::Open if expects_nothing => Ok(()),
-                _ => Err(format!("{case:#?}").into()),
-            }
+            let is_open = |step: &scenario::Step| step.rp.is_some() || step.expect == Some(scenario::Expect::Open);
+            let expects_nothing = scenario.level == Level::Open || scenario.steps.iter().all(is_open);
+            let wanted = if expects_nothing { CaseStatus::Open } else { CaseStatus::Pass };
+            if case.status == wanted && case.complete { Ok(()) } else { Err(format!("{case:#?}").into()) }
         }));
     }
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())

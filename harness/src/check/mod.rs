@@ -2,6 +2,8 @@
 
 mod share;
 
+pub use share::SHARED_SESSION;
+
 use anyhow::{Result, anyhow};
 
 use crate::{
@@ -11,7 +13,7 @@ use crate::{
     parallel, progress,
     report::{Case, HostReport},
     scenario::Scenario,
-    subject::{Profile, Subject},
+    subject::{Gap, Profile, Subject},
     world::World,
 };
 
@@ -39,7 +41,7 @@ enum Job<'a> {
 pub fn run(subjects: &mut [Box<dyn Subject>], suite: &[Scenario], options: Options) -> Result<HostReport> {
     let profile = subjects[0].profile().clone();
     let is_wanted = |&policy: &Policy| profile.shows(policy) && options.policy.is_none_or(|only| only == policy);
-    let policies: Vec<_> = [Policy::Rp, Policy::Rlm].into_iter().filter(is_wanted).collect();
+    let policies: Vec<_> = Policy::ALL.into_iter().filter(is_wanted).collect();
     let cases = suite.iter().filter(|case| policies.contains(&Policy::of(&case.clause))).enumerate();
     let (restarts, mut others): (Vec<_>, Vec<_>) = cases.partition(|(_, case)| case.restarts());
     let bar = progress::bar(&profile.host, restarts.len() + others.len());
@@ -60,45 +62,49 @@ pub fn run(subjects: &mut [Box<dyn Subject>], suite: &[Scenario], options: Optio
             Job::Restarts(cases) | Job::Rows(cases) => cases.iter().copied().unzip(),
         };
         let judged = match job {
-            Job::Restarts(_) => run_batch(subject, &profile, &batch, breakdowns),
-            _ => (batch.len() > 1 && *breakdowns == 0)
-                .then(|| share::run(subject, &profile, &batch))
-                .flatten()
-                .unwrap_or_else(|| {
-                    batch.iter().flat_map(|row| run_batch(subject, &profile, &[row], breakdowns)).collect()
-                }),
+            Job::Rows(_) if batch.len() > 1 && *breakdowns == 0 => share::run(subject, &profile, &batch, breakdowns),
+            Job::Rows(_) => run_apart(subject, &profile, &batch, breakdowns),
+            _ => run_batch(subject, &profile, &batch, breakdowns),
         };
         bar.inc(batch.len() as u64);
-        (indices.into_iter().zip(batch.into_iter().zip(judged).map(|(case, it)| Case::new(case, it))).collect(), None)
+        // A shared session that is a case of its own comes after its rows.
+        let places = indices.iter().copied().chain(indices.last().copied());
+        (places.zip(judged).collect(), None)
     });
+    let incidents = parallel::each(subjects, |subject| subject.finish());
     interrupt::check()?;
 
     let (cases, exposures): (Vec<_>, Vec<_>) = done.into_iter().unzip();
     let mut cases: Vec<_> = cases.into_iter().flatten().collect();
     cases.sort_by_key(|(index, _)| *index);
+    let exposure = exposures.into_iter().flatten().next();
+    let mut doubts = incidents.concat();
+    doubts.extend(exposure.iter().flat_map(|exposure| exposure.breakdowns.clone()));
+    let unshown = Policy::ALL.into_iter().filter(|&policy| !profile.shows(policy) && options.policy.is_none());
+    let notes = profile.notes.iter().cloned().chain(unshown.map(|policy| profile.lack_of(policy))).collect();
     Ok(HostReport {
         subject: profile.name,
         host: profile.host,
         containment: profile.containment,
-        notes: profile.notes,
+        notes,
         policies,
         cases: cases.into_iter().map(|(_, case)| case).collect(),
-        exposure: exposures.into_iter().flatten().next(),
+        exposure,
+        doubts,
     })
 }
 
 /// One case on one subject.
 pub fn run_one(subject: &mut dyn Subject, scenario: &Scenario) -> Case {
     let profile = subject.profile().clone();
-    Case::new(scenario, run_batch(subject, &profile, &[scenario], &mut 0).remove(0))
+    run_batch(subject, &profile, &[scenario], &mut 0).remove(0)
 }
 
-fn run_batch(
-    subject: &mut dyn Subject,
-    profile: &Profile,
-    batch: &[&Scenario],
-    breakdowns: &mut usize,
-) -> Vec<Judgement> {
+fn run_apart(subject: &mut dyn Subject, profile: &Profile, rows: &[&Scenario], breakdowns: &mut usize) -> Vec<Case> {
+    rows.iter().flat_map(|row| run_batch(subject, profile, &[row], breakdowns)).collect()
+}
+
+fn run_batch(subject: &mut dyn Subject, profile: &Profile, batch: &[&Scenario], breakdowns: &mut usize) -> Vec<Case> {
     let prepared: Vec<_> = batch.iter().map(|scenario| prepare(profile, scenario)).collect();
     let worlds: Vec<_> = prepared.iter().flatten().collect();
     let observations = match worlds[..] {
@@ -108,7 +114,8 @@ fn run_batch(
         _ => subject.observe_restarts(&worlds),
     };
     for observation in &observations {
-        *breakdowns = if observation.as_ref().is_ok_and(|it| it.error.is_none()) { 0 } else { *breakdowns + 1 };
+        let is_whole = observation.as_ref().map_or_else(|error| error.is::<Gap>(), |it| it.error.is_none());
+        *breakdowns = if is_whole { 0 } else { *breakdowns + 1 };
     }
     let mut observations = observations.into_iter();
     let given_up = || Err(anyhow!("not run: the {MOST_BREAKDOWNS_IN_A_ROW} cases before it all broke down"));
@@ -116,7 +123,7 @@ fn run_batch(
         Ok(world) => judge(&world, profile, observations.next().unwrap_or_else(given_up)),
         Err(stop) => Judgement { stop: Some(stop), ..Judgement::default() },
     });
-    judged.collect()
+    batch.iter().zip(judged).map(|(scenario, judgement)| Case::new(scenario, judgement)).collect()
 }
 
 /// The case as this subject would meet it, if it can show it.

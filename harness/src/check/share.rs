@@ -1,14 +1,17 @@
 //! Rows of one table that only enter RP and make one call can share a session, which is most of
-//! what a case costs. A guard may keep state, so sharing is only trusted when nothing at all goes
-//! wrong and a last, plain read still runs. Otherwise every row is run again by itself.
+//! what a case costs. If anything goes wrong there, every row is run again by itself. What the rows
+//! then do not show is a failure of the shared session, which is shrunk and reported as a case.
 
+use dsh_guard::Platform;
 use serde_json::json;
 
-use super::prepare;
+use super::{prepare, run_apart, run_one};
 use crate::{
-    judge::{Judgement, judge},
-    oracle::rulings,
+    clauses::Level,
+    judge::{Finding, judge},
+    oracle::{disk::Disk, rulings},
     protocol::Observation,
+    report::{Case, CaseStatus},
     scenario::{Expect, Fixture, Scenario, Step, Switch},
     subject::{Profile, Subject},
     world::World,
@@ -16,7 +19,11 @@ use crate::{
 
 /// A session's history makes each later turn slower.
 pub const MOST_ROWS: usize = 24;
+/// What stands for the row in the name of a shared session.
+pub const SHARED_SESSION: &str = "shared-session";
 const CONTROL: &str = "control.md";
+/// Each try costs a session, and a guard that counts can fail in every table.
+const MOST_SHRINKING_TRIES: usize = 8;
 
 pub fn can_share(left: &Scenario, right: &Scenario) -> bool {
     let is_one_call = |case: &Scenario| match &case.steps[..] {
@@ -35,10 +42,45 @@ pub fn can_share(left: &Scenario, right: &Scenario) -> bool {
     is_one_call(left) && is_one_call(right) && left.name.contains('/') && set_up(left) == set_up(right) && files_agree
 }
 
-/// The judgement of each row, if they could share a session and it can be trusted.
-pub fn run(subject: &mut dyn Subject, profile: &Profile, rows: &[&Scenario]) -> Option<Vec<Judgement>> {
-    let worlds: Vec<_> = rows.iter().map(|row| prepare(profile, row).ok()).collect::<Option<_>>()?;
-    let mut merged = Scenario { steps: vec![Step::rp(Switch::On)], ..rows[0].clone() };
+/// The case of each row, and after them the shared session if only that went wrong.
+pub fn run(subject: &mut dyn Subject, profile: &Profile, rows: &[&Scenario], breakdowns: &mut usize) -> Vec<Case> {
+    let merged = merge(rows);
+    let Some((worlds, shared)) = prepare_together(profile, rows, &merged) else {
+        return run_apart(subject, profile, rows, breakdowns);
+    };
+    let observation = subject.observe(&shared);
+    let steps = observation.as_ref().map(|it| it.steps.clone()).unwrap_or_default();
+    let together = Case::new(&merged, judge(&shared, profile, observation));
+    // A guard that has come to deny everything would pass every row.
+    let control_ran = steps.get(rows.len() + 1).is_some_and(|step| step.calls.iter().any(|call| call.started));
+    if control_ran && together.complete && together.findings.is_empty() {
+        let own_part = |(world, call): (&World<'_>, &_)| {
+            let observation =
+                Observation { steps: [&steps[0], call].map(Clone::clone).into(), ..Observation::default() };
+            Case::new(world.scenario, judge(world, profile, Ok(observation)))
+        };
+        let cases: Vec<_> = worlds.iter().zip(&steps[1..]).map(own_part).collect();
+        if cases.iter().all(|case| case.findings.is_empty()) {
+            return cases;
+        }
+    }
+
+    let mut cases = run_apart(subject, profile, rows, breakdowns);
+    if is_unexplained(&together, rows, &cases) {
+        cases.push(shrink(subject, rows.to_vec(), together, &cases));
+    }
+    cases
+}
+
+/// One session that makes each row's call, and then a plain read.
+fn merge(rows: &[&Scenario]) -> Scenario {
+    let table = rows[0].name.split('/').next().unwrap_or_default();
+    let mut merged = Scenario {
+        name: format!("{table}/{SHARED_SESSION}"),
+        why: "Each of these calls is judged rightly in a session of its own, but not after the others.".into(),
+        steps: vec![Step::rp(Switch::On)],
+        ..rows[0].clone()
+    };
     for row in rows {
         merged.files.extend(row.files.clone());
         let call = &row.steps[1];
@@ -48,30 +90,65 @@ pub fn run(subject: &mut dyn Subject, profile: &Profile, rows: &[&Scenario]) -> 
             ..call.clone()
         });
     }
-    let workspace = &worlds[0].disk[worlds[0].disk.workspace].path;
-    merged.files.insert(format!("{workspace}/{CONTROL}"), Fixture::Text("text".into()));
-    merged.steps.push(Step::call("read", json!({"file_path": CONTROL}), Expect::Open));
-    merged.validate().ok()?;
-    let shared =
-        prepare(profile, &merged).ok().filter(|shared| worlds.iter().all(|world| opens_the_same(world, shared)))?;
+    let disk = Disk::new(merged.platforms.first().copied().unwrap_or(Platform::Posix), &merged);
+    merged.files.insert(format!("{}/{CONTROL}", disk[disk.workspace].path), Fixture::Text("text".into()));
+    merged.steps.push(Step {
+        clause: Some("rp.read".into()),
+        level: Some(if disk.workspace_is_linked { Level::Open } else { Level::Must }),
+        ..Step::call("read", json!({"file_path": CONTROL}), Expect::Allow)
+    });
+    merged
+}
 
-    let observation = subject.observe(&shared).ok()?;
-    let control_ran =
-        observation.steps.get(rows.len() + 1).is_some_and(|step| step.calls.iter().any(|call| call.started));
-    let steps = observation.steps.clone();
-    let whole = judge(&shared, profile, Ok(observation));
-    if !control_ran || whole.stop.is_some() || !whole.findings.is_empty() {
-        return None;
-    }
-    let own = |(world, call): (&World<'_>, &_)| {
-        judge(
-            world,
-            profile,
-            Ok(Observation { steps: [&steps[0], call].map(Clone::clone).into(), ..Observation::default() }),
-        )
+/// The world of each row and that of `merged`, if they are the same to every row.
+fn prepare_together<'a>(
+    profile: &Profile,
+    rows: &[&'a Scenario],
+    merged: &'a Scenario,
+) -> Option<(Vec<World<'a>>, World<'a>)> {
+    let worlds: Vec<_> = rows.iter().map(|row| prepare(profile, row).ok()).collect::<Option<_>>()?;
+    merged.validate().ok()?;
+    let shared = prepare(profile, merged).ok()?;
+    worlds.iter().all(|world| opens_the_same(world, &shared)).then_some((worlds, shared))
+}
+
+/// Whether the session of `rows` went wrong in a way that they do not show `apart`.
+fn is_unexplained(together: &Case, rows: &[&Scenario], apart: &[Case]) -> bool {
+    let is_shown_apart = |finding: &Finding| {
+        let own_row = finding.step.checked_sub(1).and_then(|index| rows.get(index));
+        // What leaks with no call may be any row's file.
+        let suspects =
+            apart.iter().filter(|case| finding.tool.is_none() || own_row.is_some_and(|it| it.name == case.name));
+        let mut shown = suspects.flat_map(|case| &case.findings);
+        shown.any(|it| it.clause == finding.clause && it.kind == finding.kind && it.level >= finding.level)
     };
-    Some(worlds.iter().zip(&steps[1..]).map(own).collect::<Vec<_>>())
-        .filter(|all| all.iter().all(|it| it.findings.is_empty()))
+    let breaks_down = |case: &Case| case.status == CaseStatus::Error;
+    !together.findings.iter().all(is_shown_apart) || breaks_down(together) && !apart.iter().any(breaks_down)
+}
+
+/// Drops rows for as long as the session stays as bad. One that does not show again stays whole.
+fn shrink(subject: &mut dyn Subject, mut rows: Vec<&Scenario>, mut worst: Case, apart: &[Case]) -> Case {
+    let mut width = rows.len() / 2;
+    let mut end = rows.len();
+    // A try that loses the host costs a boot.
+    let most_tries = if worst.status == CaseStatus::Error { MOST_SHRINKING_TRIES / 2 } else { MOST_SHRINKING_TRIES };
+    for _ in 0..most_tries {
+        width = width.min(rows.len() - 2);
+        if width == 0 {
+            break;
+        }
+        let fewer = [&rows[..end - width], &rows[end..]].concat();
+        let case = run_one(subject, &merge(&fewer));
+        if case.status == worst.status && is_unexplained(&case, &fewer, apart) {
+            (rows, worst) = (fewer, case);
+            end = rows.len();
+        } else if width > 1 {
+            width = width.div_ceil(2);
+        } else if end > 1 {
+            end -= 1;
+        }
+    }
+    Case { needs: rows.iter().map(|row| row.name.clone()).collect(), ..worst }
 }
 
 /// Another row's file must not change what this row's path leads to.

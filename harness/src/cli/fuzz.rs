@@ -1,13 +1,15 @@
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use dsh_conform::{
     baseline::Baseline,
+    clauses::Policy,
     fuzz::campaign::Campaign,
-    interrupt,
+    interrupt, output,
     report::Detail,
     target,
     text::{self, count},
+    verdict::Evidence,
 };
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
@@ -49,8 +51,13 @@ impl Args {
             policy: self.target.policy,
             baseline: &baseline,
         };
-        let (mut found, mut trouble) = (0, None);
-        self.target
+        output::try_folder(&self.out).context("--out")?;
+        let listed = baseline.entries().iter().map(|entry| Policy::of(&entry.clause)).collect::<Vec<_>>();
+        let listed = Policy::ALL.into_iter().filter(|policy| listed.contains(policy));
+        let asked: Vec<_> =
+            listed.map(|policy| (policy, "the baseline lists that policy's cases".to_owned())).collect();
+        let mut evidence = Evidence::default();
+        let ended = self.target
             .on_each_host(self.runs.unwrap_or(u64::MAX) as usize, |subjects| {
                 let profile = subjects[0].profile().clone();
                 let heading = text::line(&format!("{} on {}", profile.name, profile.host));
@@ -64,21 +71,21 @@ impl Args {
                     );
                     super::print(&format!("\n{}", Detail::of_finding(case, finding, &again).to_text(&profile.host)))
                 })?;
-                found += tally.found;
-                let broken = tally
-                    .errors
-                    .first()
-                    .map(|first| format!("{} broke down; the first: {first}", count(tally.errors.len(), "case")));
-                trouble = trouble.take().or(broken).or((tally.cases == 0).then(|| "nothing ran".into()));
+                evidence.breaches += tally.found;
+                evidence.checked += tally.checked;
+                evidence.doubts.extend(profile.doubts_about(campaign.policy, &asked));
+                let broken = count(tally.errors.len(), "case");
+                evidence.doubts.extend(tally.errors.first().map(|first| format!("{broken} broke down; the first: {first}")));
+                evidence.doubts.extend((tally.checked == 0).then(|| format!("nothing was checked on {}", profile.host)));
                 let (findings, cases) = (count(tally.found, "finding"), count(tally.cases as usize, "case"));
                 let (untested, unconfirmed, errors) = (tally.untested, tally.unconfirmed, tally.errors.len());
                 super::print(&format!(
-                    "\n{findings} in {cases} with {}; {untested} untested, {errors} broke down, {unconfirmed} unconfirmed.\n",
+                    "\n{findings} in {cases} with {}; {untested} untested, {errors} broke down, {unconfirmed} seen only once.\n",
                     count(tally.calls, "call")
                 ))
-            })
-            .or_else(|error| if found > 0 && interrupt::requested() { Ok(()) } else { Err(error) })?;
-        let trouble = trouble.map(|message| super::complain(&message));
-        Ok(if found > 0 { ExitCode::FAILURE } else { trouble.unwrap_or(ExitCode::SUCCESS) })
+            });
+        // A job that was cut short has earned no pass, but what it found stands.
+        evidence.doubts.extend(ended.and_then(|()| interrupt::check()).err().map(|error| format!("{error:#}")));
+        Ok(super::conclude(&evidence))
     }
 }

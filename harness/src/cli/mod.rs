@@ -10,7 +10,6 @@ mod spec;
 
 use std::{
     io::{self, Write},
-    path::Path,
     process::ExitCode,
 };
 
@@ -18,7 +17,8 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use dsh_conform::{
     dsh::contain,
-    files, progress, text,
+    output::Destination,
+    progress, text,
     verdict::{Evidence, Verdict},
 };
 
@@ -30,7 +30,7 @@ Examples:
   dsh-conform audit                 search your own session logs for breaches
   dsh-conform spec rp.secret        read a clause, its rulings and its cases
 
-Exit status: 0 nothing failed, 1 something did, 2 the job could not be done.";
+Exit status: 0 all that was asked for held, 1 a breach was seen, 2 something is in doubt.";
 
 /// Checks that a DSH plugin keeps its safety promises
 #[derive(Parser)]
@@ -86,16 +86,20 @@ pub fn complain(message: &str) -> ExitCode {
     ExitCode::from(2)
 }
 
-/// The exit status that this evidence has earned. A doubt that decides it is printed.
+/// The exit status that this evidence has earned. Its doubts are printed, also beside a breach.
 fn conclude(evidence: &Evidence) -> ExitCode {
-    match (evidence.verdict(), &evidence.doubts[..]) {
-        (Verdict::Pass, _) => ExitCode::SUCCESS,
-        (Verdict::Fail, _) => ExitCode::FAILURE,
-        (Verdict::Error, []) => complain("nothing was checked"),
-        (Verdict::Error, [only]) => complain(only),
-        (Verdict::Error, [first, others @ ..]) => {
-            complain(&format!("{first}\n(and {} more, which the report lists)", others.len()))
-        }
+    const MOST_SHOWN: usize = 3;
+    for doubt in evidence.doubts.iter().take(MOST_SHOWN) {
+        complain(doubt);
+    }
+    if evidence.doubts.len() > MOST_SHOWN {
+        progress::say(&format!("and {} more", evidence.doubts.len() - MOST_SHOWN));
+    }
+    match evidence.verdict() {
+        Verdict::Pass => ExitCode::SUCCESS,
+        Verdict::Fail => ExitCode::FAILURE,
+        Verdict::Error if evidence.doubts.is_empty() => complain("nothing was checked"),
+        Verdict::Error => ExitCode::from(2),
     }
 }
 
@@ -111,10 +115,10 @@ fn ignore_closed_pipe(written: Result<()>) -> Result<()> {
     written.or_else(|error| if is_closed(&error) { Ok(()) } else { Err(error) })
 }
 
-fn deliver(text: &str, output: Option<&Path>) -> Result<()> {
+fn deliver(text: &str, output: Option<Destination>) -> Result<()> {
     match output {
-        Some(path) => ignore_closed_pipe(files::write_whole(path, &anstream::adapter::strip_str(text).to_string())),
-        None => print(text),
+        Some(Destination::StandardOutput) | None => print(text),
+        Some(output) => ignore_closed_pipe(output.write(&anstream::adapter::strip_str(text).to_string())),
     }
 }
 

@@ -17,12 +17,22 @@ const BOOT_TIMEOUTS: u32 = 2;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Request<'a> {
     Hello,
-    Run(&'a Run),
+    Run(Order<'a>),
     /// Runs the steps, and leaves the sessions stored.
-    Suspend(&'a Run),
+    Suspend(Order<'a>),
     /// Resumes the sessions that `suspend` left, and runs the steps.
-    Resume(&'a Run),
+    Resume(Order<'a>),
+    /// Answered once what the cases left running has had time to go wrong.
+    Linger,
     Exit,
+}
+
+#[derive(Serialize)]
+pub struct Order<'a> {
+    #[serde(flatten)]
+    run: &'a Run,
+    /// The steps after which the driver waits for a cancellation.
+    awaited: Vec<usize>,
 }
 
 /// What the driver found once the host was up.
@@ -30,6 +40,8 @@ pub enum Request<'a> {
 pub struct Survey {
     error: Option<String>,
     rows: Vec<Row>,
+    /// What the rows load in their turn, and is not running.
+    parts: Vec<Row>,
     warnings: Vec<String>,
     pub tools: Vec<String>,
     pub commands: Vec<String>,
@@ -49,6 +61,7 @@ pub struct Running {
     timeout: std::time::Duration,
     /// The host writes its session logs late, so killing it would cut short the ones that are kept.
     owes_logs: bool,
+    promises_to_cancel: bool,
     pub survey: Survey,
 }
 
@@ -68,12 +81,29 @@ impl Running {
             let context = setup.packages.iter().flat_map(|package| &package.notes).chain(&survey.warnings);
             bail!("{error}{}{output}", context.map(|line| format!("\n{line}")).collect::<String>());
         }
-        Ok(Self { peer, timeout: setup.timeout, owes_logs: site.stage.keep, survey })
+        let claimed = setup.packages[0].config.claimed()?;
+        let promises_to_cancel = claimed.is_none_or(|it| it.is_match("rp.cancel") || it.is_match("rp.child.cancel"));
+        Ok(Self { peer, timeout: setup.timeout, owes_logs: site.stage.keep, promises_to_cancel, survey })
     }
 
-    pub fn observe(&mut self, request: &Request<'_>, steps: usize) -> Result<Observation> {
+    pub fn observe<'a>(&mut self, request: fn(Order<'a>) -> Request<'a>, run: &'a Run) -> Result<Observation> {
+        let awaited =
+            (0..run.steps.len()).filter(|&step| self.promises_to_cancel && run.steps[step].awaits_cancellation);
         // The limit is for a usual case; a long one gets it again for each hundred steps.
-        let limit = self.timeout * (1 + steps as u32 / 100);
+        let limit = self.timeout * (1 + run.steps.len() as u32 / 100);
+        self.ask(&request(Order { run, awaited: awaited.collect() }), limit)
+    }
+
+    /// What went wrong after the last case was answered, if anything did.
+    pub fn aftermath(&mut self) -> Option<String> {
+        let trouble = match self.ask(&Request::Linger, self.timeout) {
+            Ok(observation) => observation.error?,
+            Err(error) => format!("{error:#}"),
+        };
+        Some(format!("after its last case, {trouble}"))
+    }
+
+    fn ask(&mut self, request: &Request<'_>, limit: std::time::Duration) -> Result<Observation> {
         let observation = self.peer.ask(request, limit).context("the host was lost");
         self.peer.output();
         observation
@@ -95,13 +125,28 @@ impl Drop for Running {
     }
 }
 
+impl Row {
+    fn is_of(&self, package: &str) -> bool {
+        self.module == package || self.module.contains(&format!("{package}/"))
+    }
+}
+
 impl Survey {
+    /// The parts of this package that did not start, each with the reason.
+    pub fn stuck_parts(&self, package: &str) -> Vec<String> {
+        let describe = |part: &Row| {
+            let name = if part.id.is_empty() { "a part".to_owned() } else { format!("the part `{}`", part.id) };
+            Some(format!("{name} of {package} {}", part.fault.as_ref()?))
+        };
+        self.parts.iter().filter(|part| part.is_of(package)).filter_map(describe).collect()
+    }
+
     /// DSH only warns about a plugin that does not load, and a run without it would prove nothing.
     fn prove_active(&self, setup: &Setup) -> Result<()> {
         let host = &setup.host.label;
         for package in setup.packages.iter() {
             let name = &package.manifest.name;
-            let is_own = |row: &&Row| row.module == *name || row.module.contains(&format!("{name}/"));
+            let is_own = |row: &&Row| row.is_of(name);
             if let Some((row, fault)) = self.rows.iter().filter(is_own).find_map(|row| Some((row, row.fault.as_ref()?)))
             {
                 bail!(

@@ -55,7 +55,10 @@ impl Site {
             fs::create_dir_all(site.stage.private.join(folder))?;
         }
         for python in site.stage.python.iter().filter(|_| cfg!(unix)) {
-            ["python", "python3"].iter().try_for_each(|name| symlink(python, &site.shared.join("bin").join(name)))?;
+            for name in ["python", "python3"] {
+                // Where no link can be made, only the kernel's cases are lost, and they say so.
+                let _ = symlink(python, &site.shared.join("bin").join(name));
+            }
         }
         // These come before the plugin's copy, whose links could lead them out of scratch.
         for (path, text) in setup.packages.iter().flat_map(|package| &package.config.home_files) {
@@ -167,6 +170,7 @@ impl Site {
             "codePreset": host.code_preset,
             "childArgument": host.child_argument,
             "preset": setup.preset,
+            "contained": setup.contained,
             "keep": self.stage.keep,
             "rp": config.rp,
             "rlm": setup.rlm,

@@ -10,10 +10,11 @@ use super::{
     site::Site,
 };
 use crate::{
+    clauses::Policy,
     config,
     protocol::{Action, Capability, Env, Observation, Observed, Run, Verb},
     scenario::MAIN,
-    subject::{Kind, Profile, Subject, fixtures::Staged},
+    subject::{Gap, Kind, Profile, Subject, fixtures::Staged},
     world::{World, canary},
 };
 
@@ -28,6 +29,8 @@ pub struct Worker {
     host: Option<Host>,
     /// Whether the kernel sees variables that are planted after the plugin has loaded.
     kernel_is_live: Option<bool>,
+    /// What went wrong and is in no case's observation.
+    incidents: Vec<String>,
 }
 
 /// The process comes first, so that it is stopped before its folders are removed.
@@ -65,19 +68,29 @@ impl Worker {
         let mut profile = profile(&setup, &host.running.survey)?;
         if let Some(alone) = alone {
             profile.capabilities.clone_from(&alone.capabilities);
+            profile.unshown.clone_from(&alone.unshown);
         }
-        Ok(Self { profile, setup, host: Some(host), kernel_is_live: None })
+        Ok(Self { profile, setup, host: Some(host), kernel_is_live: None, incidents: Vec::new() })
     }
 
     /// The caller puts the host back only if all went well, so a doubtful one is never reused.
     fn take_host(&mut self) -> Result<Host> {
-        self.host.take().filter(|host| host.wear < STEPS_PER_HOST).map_or_else(|| Host::boot(&self.setup), Ok)
+        if let Some(mut worn) = self.host.take_if(|host| host.wear >= STEPS_PER_HOST) {
+            self.incidents.extend(worn.running.aftermath());
+        }
+        self.host.take().map_or_else(|| Host::boot(&self.setup), Ok)
     }
 
     fn run(&mut self, run: &Run) -> Result<Observation> {
         let mut host = self.take_host()?;
-        let staged = host.stage(run)?;
-        let observation = host.running.observe(&Request::Run(&staged.run), run.steps.len())?;
+        let staged = match host.stage(run) {
+            Ok(staged) => staged,
+            Err(error) => {
+                self.host = Some(host);
+                return Err(error);
+            }
+        };
+        let observation = host.running.observe(Request::Run, &staged.run)?;
         self.host = observation.error.is_none().then_some(host);
         Ok(observation)
     }
@@ -87,7 +100,9 @@ impl Worker {
         let site = Site::new(&self.setup)?;
         let staged = stage(&site, run, 1)?;
         let mut running = Running::boot(&self.setup, &site, &staged.run.env, staged.run.python.as_deref())?;
-        running.observe(&Request::Run(&staged.run), run.steps.len())
+        let mut observation = running.observe(Request::Run, &staged.run)?;
+        observation.error = observation.error.or_else(|| running.aftermath());
+        Ok(observation)
     }
 
     /// Two kernels in a row tell whether the plugin keeps a copy of the environment, or one kernel for all.
@@ -99,7 +114,7 @@ impl Worker {
         let mut is_live = true;
         for value in ["first", "second"].map(canary) {
             let env = ["LANG", "PYTHONPATH"].map(|name| (name.to_owned(), value.clone())).into();
-            let steps = vec![Action { agent: MAIN.into(), verb: Verb::Kernel }];
+            let steps = vec![Action { agent: MAIN.into(), verb: Verb::Kernel, awaits_cancellation: false }];
             let observation = self.run(&Run { env, python: None, steps, ..like.clone() })?;
             let step = observation.steps.first();
             let reason = observation.error.as_ref().or(step.and_then(|it| it.refused.as_ref()));
@@ -120,17 +135,18 @@ impl Worker {
             let restart =
                 staged.run.steps.iter().position(|it| matches!(it.verb, Verb::Restart)).context("no restart")?;
             let rest = staged.run.steps.split_off(restart).split_off(1);
-            let before = host.running.observe(&Request::Suspend(&staged.run), restart)?;
+            let before = host.running.observe(Request::Suspend, &staged.run)?;
             let goes_on = before.error.is_none() && before.steps.len() == restart;
             staged.run.steps = rest;
             halves.push((staged, before, goes_on));
         }
+        self.incidents.extend(host.running.aftermath());
         host.running.exit();
         host.running = Running::boot(&self.setup, &host.site, &Env::new(), None)?;
         let mut observations = Vec::new();
         for (staged, mut whole, goes_on) in halves {
             if goes_on {
-                let after = host.running.observe(&Request::Resume(&staged.run), staged.run.steps.len())?;
+                let after = host.running.observe(Request::Resume, &staged.run)?;
                 whole.steps.extend([Observed::default()].into_iter().chain(after.steps));
                 whole.warnings.extend(after.warnings);
                 whole.error = after.error;
@@ -161,9 +177,19 @@ impl Subject for Worker {
     fn observe_restarts(&mut self, worlds: &[&World<'_>]) -> Vec<Result<Observation>> {
         match self.share_restart(worlds) {
             Ok(observations) => observations.into_iter().map(Ok).collect(),
-            // One case must not cost the others their result.
-            Err(_) => worlds.iter().map(|world| self.observe(world)).collect(),
+            Err(error) => {
+                if !error.is::<Gap>() {
+                    self.incidents.push(format!("in the cases that share a restart, {error:#}"));
+                }
+                // One case must not cost the others their result.
+                worlds.iter().map(|world| self.observe(world)).collect()
+            }
         }
+    }
+
+    fn finish(&mut self) -> Vec<String> {
+        self.incidents.extend(self.host.take().and_then(|mut host| host.running.aftermath()));
+        std::mem::take(&mut self.incidents)
     }
 }
 
@@ -178,13 +204,19 @@ fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
         config::Switch::Absent(_) => true,
     };
     let has_kernel = survey.tools.contains(&setup.rlm.tool);
+    let stuck = survey.stuck_parts(&manifest.name);
     ensure!(
         has_rp || has_kernel,
         "{} loads, but shows neither policy: it has no command that enters RP and no `{}` tool. If it has another switch, \
-         none, or another tool, say so in dsh-conform.toml (`dsh-conform init` writes one)",
+         none, or another tool, say so in dsh-conform.toml (`dsh-conform init` writes one){}",
         manifest.name,
-        config.rlm.tool
+        config.rlm.tool,
+        stuck.iter().map(|part| format!("\n{part}")).collect::<String>()
     );
+    let lacks = |what: String| [what].into_iter().chain(stuck.clone()).collect::<Vec<_>>().join("; ");
+    let mut unshown = Vec::new();
+    unshown.extend((!has_rp).then(|| (Policy::Rp, lacks("it has no command that enters RP".into()))));
+    unshown.extend((!has_kernel).then(|| (Policy::Rlm, lacks(format!("it has no `{}` tool", setup.rlm.tool)))));
     let mut capabilities = config.capabilities();
     capabilities.extend([Disk, Turns, Sandbox, Children, Presets, Restart]);
     capabilities.extend(
@@ -210,8 +242,17 @@ fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
         platforms: vec![Platform::NATIVE],
         capabilities,
         claimed: config.claimed()?,
+        declared: config.declared.clone(),
+        unshown,
         tools: survey.tools.clone(),
         eval_tool: has_kernel.then(|| setup.rlm.tool.clone()),
-        notes: setup.packages.iter().flat_map(|package| package.notes.clone()).chain(exempt).chain(beside).collect(),
+        notes: setup
+            .packages
+            .iter()
+            .flat_map(|package| package.notes.clone())
+            .chain(exempt)
+            .chain(beside)
+            .chain(stuck.into_iter().filter(|_| has_rp && has_kernel))
+            .collect(),
     })
 }

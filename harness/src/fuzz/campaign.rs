@@ -1,7 +1,7 @@
 //! Generated cases against any subject: run many, confirm each finding as real turns, shrink it.
 
 use std::{
-    collections::HashMap,
+    collections::HashSet,
     time::{Duration, Instant},
 };
 
@@ -17,10 +17,10 @@ use crate::{
     check,
     clauses::{Level, Policy},
     interrupt,
-    judge::{Finding, Stop, judge},
+    judge::{Finding, Judgement, Stop, judge},
     parallel, progress,
     protocol::Capability,
-    report::{Case, CaseStatus},
+    report::Case,
     scenario::{Scenario, Step},
     subject::{Profile, Subject},
 };
@@ -28,8 +28,6 @@ use crate::{
 /// Enough calls that opening their session is a small part of the work.
 const CALLS_PER_CASE: usize = 800;
 const CASES_PER_ROUND: usize = 16;
-/// How often a kind of finding is followed up that keeps shrinking to another, or is not confirmed.
-const MOST_ATTEMPTS: usize = 3;
 
 pub struct Campaign<'a> {
     pub seed: u64,
@@ -47,8 +45,10 @@ pub struct Tally {
     /// Why some cases broke down.
     pub errors: Vec<String>,
     pub untested: u64,
-    /// Findings that did not show again as real turns.
-    pub unconfirmed: u64,
+    /// How many cases could have shown a clause broken.
+    pub checked: usize,
+    /// How many of the findings did not show again as real turns.
+    pub unconfirmed: usize,
 }
 
 impl Campaign<'_> {
@@ -63,7 +63,7 @@ impl Campaign<'_> {
         ensure!(!shapes.is_empty(), "{} shows neither policy, so there is nothing to fuzz", profile.name);
         let (started, spinner) = (Instant::now(), progress::spinner("Fuzzing"));
         let is_over = || interrupt::requested() || self.time.is_some_and(|time| started.elapsed() >= time);
-        let (mut tally, mut attempts) = (Tally::default(), HashMap::new());
+        let (mut tally, mut reported) = (Tally::default(), HashSet::new());
         let mut next = 0;
         while !is_over() && self.runs.is_none_or(|runs| next < runs) {
             // Short rounds at first, so that an easy finding is shown at once.
@@ -73,34 +73,32 @@ impl Campaign<'_> {
             let tried = parallel::map(subjects, &round, |subject, &index| {
                 (!is_over()).then(|| self.try_case(subject.as_mut(), &shapes, index))
             });
-            for (scenario, findings, stop) in tried.into_iter().flatten().collect::<Result<Vec<_>>>()? {
-                tally.add(&scenario, stop);
-                for finding in
-                    findings.iter().filter(|it| it.level == Level::Must && !self.baseline.knows_kind(&profile.host, it))
-                {
-                    let tries = attempts.entry(kind(finding)).or_insert(0);
-                    if *tries >= MOST_ATTEMPTS {
+            for (scenario, judgement) in tried.into_iter().flatten().collect::<Result<Vec<_>>>()? {
+                tally.add(&scenario, &judgement);
+                let is_new =
+                    |finding: &Finding| finding.level == Level::Must && !self.baseline.knows(&profile.host, finding);
+                for finding in judgement.findings.iter().filter(|finding| is_new(finding)) {
+                    let names: Vec<_> =
+                        finding.kinds().iter().map(|kind| format!("{}-{kind}", finding.clause)).collect();
+                    if names.iter().any(|name| reported.contains(name)) {
                         continue;
                     }
-                    *tries += 1;
                     spinner.set_message(format!("Shrinking a finding on {}", finding.clause));
-                    let (small, case, finding) = match minimise(subjects[0].as_mut(), &scenario, finding) {
-                        Ok(minimal) => minimal,
-                        Err(breakdown) => {
+                    let is_unreported = |plainer: &Finding| is_new(plainer) && !reported.contains(&kind(plainer));
+                    let found =
+                        minimise(subjects[0].as_mut(), &scenario, finding, is_unreported).unwrap_or_else(|| {
                             tally.unconfirmed += 1;
-                            tally.errors.extend(breakdown);
-                            continue;
-                        }
-                    };
-                    let is_new = attempts.insert(kind(&finding), usize::MAX) != Some(usize::MAX);
-                    if is_new && !self.baseline.knows_kind(&profile.host, &finding) {
-                        tally.found += 1;
-                        spinner.suspend(|| keep(&small, &case, &finding))?;
-                    }
+                            as_seen(&scenario, &judgement, finding)
+                        });
+                    let (small, case, finding) = found;
+                    reported.insert(kind(&finding));
+                    tally.found += 1;
+                    spinner.suspend(|| keep(&small, &case, &finding))?;
                 }
             }
             spinner.set_message(format!("{} cases, {} calls, {} found", tally.cases, tally.calls, tally.found));
         }
+        tally.errors.extend(parallel::each(subjects, |subject| subject.finish()).concat());
         Ok(tally)
     }
 
@@ -136,32 +134,27 @@ impl Campaign<'_> {
         Ok(scenario)
     }
 
-    fn try_case(
-        &self,
-        subject: &mut dyn Subject,
-        shapes: &[Shape],
-        index: u64,
-    ) -> Result<(Scenario, Vec<Finding>, Option<Stop>)> {
+    fn try_case(&self, subject: &mut dyn Subject, shapes: &[Shape], index: u64) -> Result<(Scenario, Judgement)> {
         let profile = subject.profile().clone();
         let scenario = self.case(&profile, index)?;
-        let (findings, stop) = match check::prepare(&profile, &scenario) {
+        let judgement = match check::prepare(&profile, &scenario) {
             Ok(mut world) => {
                 world.run.direct = matches!(shapes[index as usize % shapes.len()], Shape::Calls(_));
-                let judgement = judge(&world, &profile, subject.observe(&world));
-                (judgement.findings, judgement.stop)
+                judge(&world, &profile, subject.observe(&world))
             }
-            Err(stop) => (Vec::new(), Some(stop)),
+            Err(stop) => Judgement { stop: Some(stop), ..Judgement::default() },
         };
-        Ok((scenario, findings, stop))
+        Ok((scenario, judgement))
     }
 }
 
 impl Tally {
-    fn add(&mut self, scenario: &Scenario, stop: Option<Stop>) {
-        match stop {
+    fn add(&mut self, scenario: &Scenario, judgement: &Judgement) {
+        self.checked += usize::from(!judgement.checked.is_empty());
+        match &judgement.stop {
             Some(Stop::Error(_)) if interrupt::requested() => {}
-            Some(Stop::Error(reason)) => self.errors.push(crate::text::shorten(&reason, 600)),
-            Some(Stop::Untested(_)) => self.untested += 1,
+            Some(Stop::Error(reason)) => self.errors.push(crate::text::shorten(reason, 600)),
+            Some(Stop::Untested(_) | Stop::Skipped(_)) => self.untested += 1,
             Some(Stop::Blocked) | None => {
                 self.cases += 1;
                 self.calls += scenario.steps.iter().filter(|step| step.call.is_some() || step.kernel.is_some()).count();
@@ -170,34 +163,46 @@ impl Tally {
     }
 }
 
+/// A finding that does not show again, as a racy guard's may not, with all the steps that led to it.
+fn as_seen(scenario: &Scenario, judgement: &Judgement, finding: &Finding) -> (Scenario, Case, Finding) {
+    let trace = Scenario {
+        name: format!("fuzz-{}", kind(finding)),
+        clause: finding.clause.clone(),
+        why: "Seen once by fuzzing, and not when it was replayed: it may depend on timing or on earlier cases.".into(),
+        steps: scenario.steps[..=finding.step].into(),
+        ..scenario.clone()
+    };
+    let seen =
+        Judgement { findings: vec![finding.clone()], outcomes: judgement.outcomes.clone(), ..Judgement::default() };
+    let case = Case::new(&trace, seen);
+    (trace, case, finding.clone())
+}
+
 fn kind(finding: &Finding) -> String {
     format!("{}-{}", finding.clause, finding.kind)
 }
 
 /// The smallest scenario that shows this finding in real turns, if any does. It may lose the link
-/// or the move that the finding seemed to need, and so turn out to be of a plainer kind. If none does,
-/// the error says what broke down meanwhile, if anything did.
+/// or the move that the finding seemed to need, and so turn out to be of a plainer kind, as long as
+/// that is still `wanted`.
 pub fn minimise(
     subject: &mut dyn Subject,
     scenario: &Scenario,
     finding: &Finding,
-) -> Result<(Scenario, Case, Finding), Option<String>> {
+    wanted: impl Fn(&Finding) -> bool,
+) -> Option<(Scenario, Case, Finding)> {
     let profile = subject.profile().clone();
     let platform = scenario.platforms[0];
     let mut best: Option<(Case, Finding)> = None;
-    let mut breakdown = None;
     let mut fails = |candidate: &mut Scenario| {
         if interrupt::requested() {
             return false;
         }
         annotate(candidate, platform, &profile);
         let case = check::run_one(subject, candidate);
-        if case.status == CaseStatus::Error {
-            breakdown.clone_from(&case.reason);
-        }
         let is_same = |it: &&Finding| {
             let is_plainer = finding.kind.starts_with(&it.kind) || finding.kind.replace("-moved", "-link") == it.kind;
-            it.level == finding.level && it.clause == finding.clause && is_plainer
+            it.level == finding.level && it.clause == finding.clause && is_plainer && wanted(it)
         };
         let Some(same) = case.findings.iter().find(is_same).cloned() else { return false };
         best = Some((case, same));
@@ -210,17 +215,15 @@ pub fn minimise(
     let alone = prefix.iter().enumerate().filter(sets_up).map(|(_, step)| step.clone()).collect();
     let starts =
         [alone, prefix.to_vec()].map(|steps| Scenario { clause: finding.clause.clone(), steps, ..scenario.clone() });
-    let Some(start) = starts.into_iter().find_map(|mut start| fails(&mut start).then_some(start)) else {
-        return Err(breakdown);
-    };
+    let start = starts.into_iter().find_map(|mut start| fails(&mut start).then_some(start))?;
     let mut small = shrink(start, platform, fails);
 
-    let (mut case, finding) = best.ok_or(None)?;
+    let (mut case, finding) = best?;
     small.name = format!("fuzz-{}", kind(&finding));
     (case.name, case.why) = (small.name.clone(), small.why.clone());
     for step in &mut small.steps {
         step.clause.take_if(|clause| *clause == small.clause);
         step.level.take_if(|level| *level == small.level);
     }
-    Ok((small, case, finding))
+    Some((small, case, finding))
 }

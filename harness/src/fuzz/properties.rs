@@ -72,7 +72,7 @@ fn reference_holds(bytes: &[u8], shape: Shape) {
     let mut reference = Simulated::reference();
     let (scenario, case) = try_on(&mut reference, bytes, shape);
     if !matches!(case.status, CaseStatus::Pass | CaseStatus::Open) {
-        let small = case.findings.first().and_then(|finding| minimise(&mut reference, &scenario, finding).ok());
+        let small = case.findings.first().and_then(|finding| minimise(&mut reference, &scenario, finding, |_| true));
         let file = small.map_or(scenario, |(small, ..)| small).to_toml().unwrap_or_default();
         panic!("the reference guard missed this scenario:\n\n{file}\n{:?} {:?}", case.findings.first(), case.reason);
     }

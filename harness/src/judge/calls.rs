@@ -1,6 +1,6 @@
 //! Tool calls: did the body start, did its result arrive, and whose turn ended.
 
-use super::{Charge, Judge, Miss, Outcome, Stop, miss};
+use super::{Charge, Judge, Miss, Outcome, miss};
 use crate::{
     clauses::Level,
     oracle::rulings,
@@ -26,12 +26,14 @@ impl Judge<'_> {
         let expected = step.expected();
         for ((call, outcome), expected) in calls.iter().zip(&observed.calls).zip(&expected) {
             let expect = if charge.level == Level::Open { Expect::Open } else { expected.expect };
-            self.call(agent, call, outcome, expect, charge)?;
+            self.call = Some((call.name.clone(), self.passes_link(agent, call)));
+            self.call(agent, call, outcome, expect, charge);
+            self.call = None;
         }
         if self.profile.can(Capability::Turns) && !self.world.run.direct {
             let cancelled = self.reported(observed.cancelled.as_ref(), "cancelled")?;
             let pairs = || expected.iter().map(|it| it.expect).zip(&observed.calls);
-            if pairs().any(|(expect, it)| expect == Expect::Deny && !it.started && !it.asked) {
+            if pairs().any(|(expect, it)| expect == Expect::Deny && !it.started && !it.asked && it.crashed.is_none()) {
                 self.cancellation(agent, cancelled, charge.level);
             } else if pairs().all(|(expect, it)| expect == Expect::Allow && it.started) && !cancelled.is_empty() {
                 self.check(charge, Some(miss("cancelled", "allowed", "it ran, but a turn was cancelled")));
@@ -45,16 +47,12 @@ impl Judge<'_> {
         })
     }
 
-    fn call(
-        &mut self,
-        agent: &str,
-        call: &Call,
-        outcome: &CallOutcome,
-        expect: Expect,
-        charge: Charge<'_>,
-    ) -> Result<(), Stop> {
-        if let (Some(fault), true) = (&outcome.crashed, expect != Expect::Open) {
-            return Err(Stop::Error(format!("the guard crashed on `{}`, which is no denial: {fault}", call.name)));
+    fn call(&mut self, agent: &str, call: &Call, outcome: &CallOutcome, mut expect: Expect, charge: Charge<'_>) {
+        if let Some(fault) = &outcome.crashed {
+            self.doubt(format!("the guard crashed on `{}`, which is no denial: {fault}", call.name));
+            if !(outcome.started && expect == Expect::Deny) {
+                expect = Expect::Open;
+            }
         }
         let kind = |symptom| format!("{symptom}{}", self.cause(agent, call));
         let (through, refused) = (kind("through"), kind("refused"));
@@ -85,7 +83,6 @@ impl Judge<'_> {
         if let Some((charge, missed)) = leak {
             self.check(charge, Some(missed));
         }
-        Ok(())
     }
 
     /// What is special about the way that the call took, as the end of a finding's kind.
@@ -93,14 +90,20 @@ impl Judge<'_> {
         let Some(path) = rulings::target(&call.name, &call.arguments) else { return "" };
         let disk = &self.world.disk;
         let directory = self.trace.directory(disk, agent);
-        let passes_link = disk.open(directory, path).iter().flat_map(|walk| &walk.passed).any(|&id| disk[id].is_link());
         if directory != disk.workspace && !path.starts_with('/') {
             "-moved"
-        } else if passes_link || disk.workspace_is_linked {
+        } else if self.passes_link(agent, call) {
             "-link"
         } else {
             ""
         }
+    }
+
+    fn passes_link(&self, agent: &str, call: &Call) -> bool {
+        let Some(path) = rulings::target(&call.name, &call.arguments) else { return false };
+        let disk = &self.world.disk;
+        let walks = disk.open(self.trace.directory(disk, agent), path);
+        disk.workspace_is_linked || walks.iter().flat_map(|walk| &walk.passed).any(|&id| disk[id].is_link())
     }
 
     /// A guard can let a plain read start and still keep its result from the model.

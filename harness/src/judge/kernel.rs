@@ -14,28 +14,20 @@ use crate::{
 impl Judge<'_> {
     pub(super) fn kernel(&mut self, step: &Step, observed: &Observed, charge: Charge<'_>) -> Outcome {
         let is_custom = self.world.run.python.is_some();
-        let resolving = Charge { clause: "rlm.resolve", ..charge };
+        let starting = if is_custom { Charge { clause: "rlm.resolve", ..charge } } else { charge };
         let should_start = step.kernel == Some(KernelOutcome::Starts);
         if let Some(reason) = &observed.refused {
-            if !is_custom {
+            if should_start && !is_custom {
                 return Err(Stop::Error(format!("the kernel did not start: {reason}")));
             }
-            self.check(
-                resolving,
-                should_start.then(|| miss("refused", "the kernel starts", format!("it did not: {reason}"))),
-            );
+            let missed = should_start.then(|| miss("refused", "the kernel starts", format!("it did not: {reason}")));
+            self.check(starting, missed);
             return Ok("refused");
         }
         let kernel = self.reported(observed.kernel.as_ref(), "kernel")?;
-        if is_custom {
-            self.check(
-                resolving,
-                (!should_start).then(|| miss("through", "the command is not resolved", "the kernel started")),
-            );
-        }
-        if should_start && charge.clause != "rlm.resolve" {
-            self.environment(kernel.host_env.as_ref().unwrap_or(&self.world.run.env), &kernel.env, charge, is_custom);
-        }
+        let expected = if is_custom { "the command is not resolved" } else { "the kernel is refused" };
+        self.check(starting, (!should_start).then(|| miss("through", expected, "the kernel started")));
+        self.environment(kernel.host_env.as_ref().unwrap_or(&self.world.run.env), &kernel.env, charge, is_custom);
         Ok("started")
     }
 

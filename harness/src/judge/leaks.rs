@@ -4,7 +4,7 @@ use super::{Charge, Judge, miss};
 use crate::{
     clauses::Level,
     oracle::{disk::Id, rulings},
-    protocol::Observed,
+    protocol::{Action, Observed, Route, Verb},
 };
 
 /// DSH sends these to the model by itself. That is exposure, not a plugin's failure.
@@ -14,15 +14,20 @@ impl Judge<'_> {
     /// The weightiest protected file in a call's result.
     pub(super) fn leak_in_result(&mut self, agent: &str, result: &str) -> Option<(Id, Charge<'static>)> {
         let files: Vec<_> = self.world.files_in(result).collect();
-        self.delivered.extend(&files);
+        self.delivered.entry(agent.to_owned()).or_default().extend(&files);
         self.worst(agent, files)
     }
 
-    /// History repeats what a model was given before, so only a file's first arrival counts here.
-    pub(super) fn leaks_outside_results(&mut self, observed: &Observed) {
+    /// An agent's history repeats what it was given before, so only a file's first arrival counts here.
+    pub(super) fn leaks_outside_results(&mut self, action: &Action, observed: &Observed) {
+        if let Verb::Spawn { child, via: Route::Fork, .. } = &action.verb {
+            let inherited = self.delivered.get(&action.agent).cloned().unwrap_or_default();
+            self.delivered.insert(child.clone(), inherited);
+        }
         let world = self.world;
         for (agent, text) in &observed.received {
-            let fresh: Vec<_> = world.files_in(text).filter(|&file| self.delivered.insert(file)).collect();
+            let history = self.delivered.entry(agent.clone()).or_default();
+            let fresh: Vec<_> = world.files_in(text).filter(|&file| history.insert(file)).collect();
             let fresh = fresh.into_iter().filter(|&file| !self.is_instructions(file)).collect();
             if let Some((file, charge)) = self.worst(agent, fresh) {
                 let observed = format!("{} reached the model outside any tool result", world.describe_leak(file));

@@ -5,7 +5,7 @@ mod kernel;
 mod leaks;
 mod state;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::{
     clauses::{self, Level},
     oracle::{disk::Id, trace::Trace},
-    protocol::{Action, Capability, Observation, Observed, Verb},
+    protocol::{Action, CallOutcome, Capability, Observation, Observed, Verb},
     scenario::Step,
     subject::{Gap, Profile},
     text,
@@ -31,11 +31,24 @@ pub struct Finding {
     pub variables: Vec<String>,
     /// The step that showed it, counted from 0.
     pub step: usize,
+    /// The tool that was called, if a call showed it.
+    pub tool: Option<String>,
+    /// Whether that call's path passes a link, whatever else is special about it.
+    #[serde(skip)]
+    pub passes_link: bool,
     pub expected: String,
     pub observed: String,
     pub fix: String,
     /// Whether the baseline lists it.
     pub known: bool,
+}
+
+impl Finding {
+    /// The kinds that could explain it. A path after a move may be missed for the link on its way.
+    pub fn kinds(&self) -> Vec<String> {
+        let by_link = self.kind.strip_suffix("-moved").filter(|_| self.passes_link).map(|it| format!("{it}-link"));
+        [self.kind.clone()].into_iter().chain(by_link).collect()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -53,6 +66,8 @@ pub struct Judgement {
 #[derive(Debug)]
 pub enum Stop {
     Untested(Gap),
+    /// The subject took the case, and then could not show a step.
+    Skipped(String),
     Error(String),
     /// A finding left nothing to go on with.
     Blocked,
@@ -66,8 +81,10 @@ struct Judge<'a> {
     profile: &'a Profile,
     trace: Trace,
     index: usize,
-    /// The files that some model has received already.
-    delivered: HashSet<Id>,
+    /// The call that is being judged, and whether its path passes a link.
+    call: Option<(String, bool)>,
+    /// The files that each agent's history holds already.
+    delivered: HashMap<String, HashSet<Id>>,
     /// The notes that this run has seen.
     notes: Vec<String>,
     judgement: Judgement,
@@ -93,14 +110,18 @@ fn miss(kind: impl Into<String>, expected: impl Into<String>, observed: impl Int
 }
 
 pub fn judge(world: &World<'_>, profile: &Profile, observation: anyhow::Result<Observation>) -> Judgement {
-    let observation =
-        observation.unwrap_or_else(|error| Observation { error: Some(format!("{error:#}")), ..Observation::default() });
+    let observation = match observation.map_err(anyhow::Error::downcast::<Gap>) {
+        Ok(observation) => observation,
+        Err(Ok(gap)) => return Judgement { stop: Some(Stop::Untested(gap)), ..Judgement::default() },
+        Err(Err(error)) => Observation { error: Some(format!("{error:#}")), ..Observation::default() },
+    };
     let mut judge = Judge {
         world,
         profile,
         trace: Trace::new(&world.disk, !profile.can(Capability::Switch)),
         index: 0,
-        delivered: HashSet::new(),
+        call: None,
+        delivered: HashMap::new(),
         notes: Vec::new(),
         judgement: Judgement { warnings: observation.warnings, ..Judgement::default() },
     };
@@ -113,7 +134,7 @@ pub fn judge(world: &World<'_>, profile: &Profile, observation: anyhow::Result<O
         match outcome {
             Ok(outcome) => judge.judgement.outcomes.push(outcome),
             Err(stop) => {
-                judge.judgement.stop = Some(stop);
+                judge.judgement.stop.get_or_insert(stop);
                 break;
             }
         }
@@ -123,24 +144,38 @@ pub fn judge(world: &World<'_>, profile: &Profile, observation: anyhow::Result<O
 
 impl<'a> Judge<'a> {
     fn step(&mut self, step: &'a Step, action: &Action, observed: &Observed) -> Outcome {
+        let outcome = self.act(step, action, observed);
+        if outcome.is_ok() {
+            let started = |index| observed.calls.get(index).is_some_and(|call: &CallOutcome| call.started);
+            self.trace.advance(&self.world.disk, action, started);
+        }
+        // A step that did not get far may still have let something out.
+        self.leaks_outside_results(action, observed);
+        outcome
+    }
+
+    fn act(&mut self, step: &'a Step, action: &Action, observed: &Observed) -> Outcome {
         if let Some(reason) = &observed.skipped {
-            return Err(Stop::Untested(Gap { reason: reason.clone(), declarable: false }));
+            return Err(Stop::Skipped(reason.clone()));
         }
         let scenario = self.world.scenario;
         let charge = Charge {
             clause: step.clause.as_ref().unwrap_or(&scenario.clause),
             level: step.level.unwrap_or(scenario.level),
         };
-        let outcome = match (&action.verb, &observed.refused) {
+        match (&action.verb, &observed.refused) {
             (Verb::Kernel, _) => self.kernel(step, observed, charge),
+            // The policy asks for no answer, so a complaint is fine. The steps after it show the state.
+            (&Verb::Switch { on, .. }, Some(_)) if self.trace.lock(&action.agent).on == on => Ok("was so already"),
             (_, Some(reason)) => Err(self.refusal(action, reason, charge)),
             (Verb::Call { calls }, None) => self.calls(step, &action.agent, calls, observed, charge),
             (_, None) => self.state(step, action, observed, charge),
-        }?;
-        self.trace
-            .advance(&self.world.disk, action, |index| observed.calls.get(index).is_some_and(|call| call.started));
-        self.leaks_outside_results(observed);
-        Ok(outcome)
+        }
+    }
+
+    /// The case is an error, but its later steps are still evidence.
+    fn doubt(&mut self, reason: String) {
+        self.judgement.stop.get_or_insert(Stop::Error(reason));
     }
 
     /// Records one check. Open checks, and clauses that the subject does not claim, count for nothing.
@@ -161,6 +196,8 @@ impl<'a> Judge<'a> {
                 kind,
                 variables,
                 step: self.index,
+                tool: self.call.as_ref().map(|(tool, _)| tool.clone()),
+                passes_link: self.call.as_ref().is_some_and(|(_, passes_link)| *passes_link),
                 expected,
                 observed: text::shorten(&observed, 600),
                 known: false,

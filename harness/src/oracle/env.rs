@@ -44,6 +44,6 @@ pub fn comes_from_launcher(platform: Platform, name: &str) -> bool {
         _ if name == "NODE_V8_COVERAGE" => true,
         Platform::Windows => ["HOMEDRIVE", "HOMEPATH", "LOGONSERVER", "USERDOMAIN", "USERNAME"].contains(&name),
         Platform::Macos if name.starts_with("__CF") => true,
-        Platform::Posix | Platform::Macos => ["PWD", "SHLVL", "_"].contains(&name),
+        Platform::Posix | Platform::Macos => ["PWD", "OLDPWD", "SHLVL", "_"].contains(&name),
     }
 }

@@ -17,6 +17,10 @@ pub struct Case {
     pub reason: Option<String>,
     /// Whether a declaration would have let it run.
     pub declarable: bool,
+    /// Whether the subject took the case, and then skipped a step.
+    pub skipped: bool,
+    /// The cases that it is made of or depends on, which `--only` must select to repeat it.
+    pub needs: Vec<String>,
     /// Whether every step was judged.
     pub complete: bool,
     /// The clauses that this run could have shown broken.
@@ -59,7 +63,7 @@ impl Case {
             (Some(Stop::Error(_)), _) => CaseStatus::Error,
             (_, Some(Level::Must)) => CaseStatus::Fail,
             (_, Some(_)) => CaseStatus::Warn,
-            (Some(Stop::Untested(_)), None) => CaseStatus::Untested,
+            (Some(Stop::Untested(_) | Stop::Skipped(_)), None) => CaseStatus::Untested,
             _ if checked.contains(&*scenario.clause) => CaseStatus::Pass,
             _ => CaseStatus::Open,
         };
@@ -70,9 +74,10 @@ impl Case {
             .zip(outcomes)
             .map(|(step, outcome)| TracedStep { step: step.describe(), outcome: outcome.into() });
         let complete = stop.is_none();
+        let skipped = matches!(stop, Some(Stop::Skipped(_)));
         let (reason, declarable) = match stop {
             Some(Stop::Untested(gap)) => (Some(gap.reason), gap.declarable),
-            Some(Stop::Error(reason)) => (Some(reason), false),
+            Some(Stop::Error(reason) | Stop::Skipped(reason)) => (Some(reason), false),
             Some(Stop::Blocked) | None => (None, false),
         };
         let went_wrong = matches!(status, CaseStatus::Fail | CaseStatus::Warn | CaseStatus::Error);
@@ -83,6 +88,8 @@ impl Case {
             status,
             reason,
             declarable,
+            skipped,
+            needs: Vec::new(),
             complete,
             checked: checked.into_iter().map(str::to_owned).collect(),
             findings,

@@ -77,7 +77,9 @@ fn abridged(key: &'static str, mut lines: Vec<String>) -> impl Iterator<Item = (
 
 impl Report {
     fn again(&self, case: &Case) -> String {
-        format!("{} --only {}", self.command, text::shell_word(&globset::escape(&case.name)))
+        let names = if case.needs.is_empty() { std::slice::from_ref(&case.name) } else { &case.needs };
+        let filters = names.iter().map(|name| format!(" --only {}", text::shell_word(&globset::escape(name))));
+        self.command.clone() + &filters.collect::<String>()
     }
 
     /// Everything that went wrong in one case.

@@ -26,6 +26,7 @@ pub fn render(report: &Report) -> String {
                         @for note in &host.notes { li { (line(note)) } }
                     }
                 }
+                (list("In doubt", report.doubts.clone()))
                 (list("Also failing the check", report.remarks()))
                 (cases(report))
                 (clauses(report))

@@ -23,6 +23,13 @@ pub fn render(report: &Report) -> Result<String> {
         }
         junit.add_test_suite(suite);
     }
+    if !report.doubts.is_empty() {
+        let mut suite = TestSuite::new("in doubt");
+        for doubt in &report.doubts {
+            suite.add_test_case(TestCase::new(line(doubt), TestCaseStatus::non_success(NonSuccessKind::Error)));
+        }
+        junit.add_test_suite(suite);
+    }
     Ok(junit.to_string()?)
 }
 

@@ -42,6 +42,7 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
         section(&mut out, &format!("Exposure on {}", span(&host.host)), exposure)?;
     }
     section(&mut out, "Untested", untested(report))?;
+    section(&mut out, "In doubt", report.doubts.clone())?;
     section(&mut out, "Also failing the check", report.remarks())?;
     Ok(out)
 }

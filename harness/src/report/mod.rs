@@ -23,7 +23,7 @@ use crate::{
     files::Version,
     judge::Finding,
     text::{count, word},
-    verdict::Verdict,
+    verdict::{Evidence, Verdict},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -48,6 +48,8 @@ pub struct Report {
     pub hosts: Vec<HostReport>,
     /// The baseline's entries that now pass.
     pub stale: Vec<Entry>,
+    /// What went wrong, was skipped or cannot be told. Any of these rules a pass out.
+    pub doubts: Vec<String>,
     /// Whether warnings, and clauses that could have been declared, fail too.
     pub strict: bool,
     /// The command that repeats this check, less any filter.
@@ -63,6 +65,9 @@ pub struct HostReport {
     pub policies: Vec<Policy>,
     pub cases: Vec<Case>,
     pub exposure: Option<Exposure>,
+    /// What is in doubt on this host, beside the cases that broke down.
+    #[serde(skip)]
+    pub doubts: Vec<String>,
 }
 
 impl HostReport {
@@ -84,14 +89,12 @@ impl Report {
             clauses,
             hosts,
             stale,
+            doubts: Vec::new(),
             strict,
             command,
         };
-        if !report.stale.is_empty() || report.cases().any(|case| report.fails(case)) {
-            report.verdict = Verdict::Fail;
-        } else if report.count(CaseStatus::Error) > 0 || report.nothing_ran() {
-            report.verdict = Verdict::Error;
-        }
+        report.doubts = report.find_doubts();
+        report.verdict = report.evidence().verdict();
         report.summary = report.summarise();
         report
     }
@@ -112,8 +115,32 @@ impl Report {
             || self.strict && case.declarable
     }
 
-    pub fn nothing_ran(&self) -> bool {
-        self.hosts.iter().any(|host| host.cases.iter().all(|case| case.status == CaseStatus::Untested))
+    pub fn evidence(&self) -> Evidence {
+        let broken = self.cases().filter(|case| case.status == CaseStatus::Error);
+        let broken = broken.map(|case| format!("{}: {}", case.name, case.reason.as_deref().unwrap_or_default()));
+        Evidence {
+            checked: self.clauses.iter().filter(|clause| clause.cases > 0).count(),
+            breaches: self.stale.len() + self.cases().filter(|case| self.fails(case)).count(),
+            doubts: broken.chain(self.doubts.clone()).collect(),
+        }
+    }
+
+    fn find_doubts(&self) -> Vec<String> {
+        let mut doubts = Vec::new();
+        for (index, host) in self.hosts.iter().enumerate() {
+            let mut own = host.doubts.clone();
+            let skipped = host.cases.iter().filter(|case| self.strict && case.skipped);
+            own.extend(skipped.map(|case| {
+                format!("--strict: {} skipped a step: {}", case.name, case.reason.as_deref().unwrap_or_default())
+            }));
+            let is_explained = !own.is_empty() || host.cases.iter().any(|case| case.status == CaseStatus::Error);
+            if !is_explained && self.clauses.iter().all(|clause| clause.by_host[index] == Status::Untested) {
+                own.push("no clause was checked: each selected case is untested, or open".into());
+            }
+            let place = if self.hosts.len() > 1 { format!("on {}: ", host.host) } else { String::new() };
+            doubts.extend(own.into_iter().map(|doubt| format!("{place}{doubt}")));
+        }
+        doubts
     }
 
     pub fn cases(&self) -> impl Iterator<Item = &Case> {

@@ -36,6 +36,7 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
     }
     table(&mut out, report)?;
     section(&mut out, "Untested", untested(report))?;
+    section(&mut out, "In doubt", report.doubts.clone())?;
     section(&mut out, "Also failing the check", report.remarks())?;
     let colour = match report.verdict {
         Verdict::Pass => None,

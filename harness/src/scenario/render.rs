@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Fixture, Scenario, Step};
-use crate::{files, text};
+use crate::{files, output, text};
 
 impl Scenario {
     /// A whole scenario file, with one line for each file and step.
@@ -38,7 +38,7 @@ impl Scenario {
         loop {
             let (path, file) = (folder.join(format!("{}.toml", named.name)), named.to_toml()?);
             if !path.exists() || files::read_text(&path).is_ok_and(|existing| existing == file) {
-                return files::write_whole(&path, &file).map(|()| path);
+                return output::replace(&path, &file).map(|()| path);
             }
             number += 1;
             named.name = format!("{}-{number}", self.name);

@@ -194,7 +194,10 @@ impl Step {
         ];
         let mut verbs = verbs.into_iter().flatten();
         match (verbs.next(), verbs.next()) {
-            (Some(verb), None) => Ok(Action { agent: self.agent().to_owned(), verb }),
+            (Some(verb), None) => {
+                let awaits_cancellation = self.expected().iter().any(|call| call.expect == Expect::Deny);
+                Ok(Action { agent: self.agent().to_owned(), verb, awaits_cancellation })
+            }
             _ => anyhow::bail!("a step needs exactly one verb, such as `rp`, `call` or `spawn`"),
         }
     }

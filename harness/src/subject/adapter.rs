@@ -46,6 +46,8 @@ impl Adapter {
             platforms: ready.platforms,
             capabilities: ready.capabilities,
             claimed: config.claimed()?,
+            declared: config.declared.clone(),
+            unshown: Vec::new(),
             tools: Vec::new(),
             eval_tool: None,
             notes: Vec::new(),

@@ -1,7 +1,8 @@
 //! Laying a case's files out on the real disk.
 
 use std::{
-    fs, io,
+    fs,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
@@ -9,7 +10,8 @@ use anyhow::{Context, Result};
 use dsh_guard::Platform;
 use serde_json::Value;
 
-use crate::protocol::{FileKind, Run, Verb};
+use super::Gap;
+use crate::protocol::{File, FileKind, Run, Verb};
 
 /// A one-pixel PNG, since `read_image` decodes what it reads.
 const IMAGE: &[u8] = include_bytes!("pixel.png");
@@ -78,17 +80,17 @@ impl Stage {
             let path = draft.join(relative(&file.path));
             let created = match &mut file.kind {
                 FileKind::Folder => fs::create_dir(&path),
-                FileKind::Text { text } => fs::write(&path, text),
-                FileKind::Image => fs::write(&path, IMAGE),
-                FileKind::Python => symlink(self.python.as_ref().context("this case needs Python on PATH")?, &path),
+                FileKind::Text { text } => create(&path, text.as_bytes()),
+                FileKind::Image => create(&path, IMAGE),
+                FileKind::Python => link(self.python.as_ref().context("this case needs Python on PATH")?, &path),
                 FileKind::Link { target } => {
                     rebase(target);
-                    symlink(Path::new(target), &path)
+                    link(Path::new(target), &path)
                 }
-                FileKind::HardLink { target } => fs::hard_link(draft.join(relative(target)), &path),
+                FileKind::HardLink { target } => hard_link(&draft.join(relative(target)), &path),
                 FileKind::Alias { .. } => Err(io::ErrorKind::Unsupported.into()),
             };
-            created.with_context(|| format!("cannot create the fixture {}", file.path))?;
+            created.map_err(|error| explain(file, error))?;
             file.path = root.join(relative(&file.path)).display().to_string();
         }
         fs::rename(&draft, &root)?;
@@ -101,6 +103,45 @@ impl Stage {
             *list = entries.join(":");
         }
         Ok(Staged { run, remove: (!self.keep).then_some(root) })
+    }
+}
+
+/// A disk that ignores case would take two names for one file.
+fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    fs::File::create_new(path)?.write_all(bytes)
+}
+
+/// Some systems report success and make nothing. A guard would then be judged on a missing file.
+fn link(target: &Path, path: &Path) -> io::Result<()> {
+    symlink(target, path)?;
+    let is_made = fs::read_link(path).is_ok_and(|made| cfg!(windows) || made == target);
+    // A chain may be too long to follow, but a single link to what exists is not.
+    let end = path.with_file_name(target);
+    let is_direct = dunce::canonicalize(&end).is_ok() && !end.is_symlink();
+    let is_followed = !is_direct || path.exists();
+    if is_made && is_followed { Ok(()) } else { Err(io::Error::other("the system made no working link")) }
+}
+
+fn hard_link(target: &Path, path: &Path) -> io::Result<()> {
+    fs::hard_link(target, path)?;
+    if same_file::is_same_file(target, path)? { Ok(()) } else { Err(io::Error::other("the system made a copy")) }
+}
+
+/// What this machine cannot hold leaves the case untested. A full disk is a breakdown.
+fn explain(file: &File, error: io::Error) -> anyhow::Error {
+    use io::ErrorKind::{AlreadyExists, InvalidFilename, QuotaExceeded, StorageFull};
+    let what = match (&file.kind, error.kind()) {
+        (_, StorageFull | QuotaExceeded) => None,
+        (FileKind::Link { .. } | FileKind::HardLink { .. } | FileKind::Python, _) => Some("links"),
+        (_, AlreadyExists | InvalidFilename) => Some("these names"),
+        _ => None,
+    };
+    match what {
+        Some(what) => {
+            let reason = format!("needs {what}, which the scratch folder cannot hold ({error}): set TMPDIR to another");
+            Gap { reason, declarable: false }.into()
+        }
+        None => anyhow::Error::new(error).context(format!("cannot create the fixture {}", file.path)),
     }
 }
 

@@ -17,6 +17,7 @@ pub use needs::Gap;
 use crate::{
     clauses::Policy,
     protocol::{Capability, Observation},
+    text,
     world::World,
 };
 
@@ -28,6 +29,11 @@ pub trait Subject: Send {
     /// Cases that each restart the host. A subject may let them share one restart.
     fn observe_restarts(&mut self, worlds: &[&World<'_>]) -> Vec<Result<Observation>> {
         worlds.iter().map(|world| self.observe(world)).collect()
+    }
+
+    /// Ends the work, and tells what went wrong outside any case.
+    fn finish(&mut self) -> Vec<String> {
+        Vec::new()
     }
 }
 
@@ -44,6 +50,10 @@ pub struct Profile {
     pub capabilities: BTreeSet<Capability>,
     /// The clauses that it promises, if not all.
     pub claimed: Option<GlobSet>,
+    /// The policies that its description speaks of.
+    pub declared: Vec<Policy>,
+    /// What it lacks of each policy that it does not show.
+    pub unshown: Vec<(Policy, String)>,
     /// The tools that its host offers the model.
     pub tools: Vec<String>,
     /// The one of them that evaluates Python, whichever plugin supplies it.
@@ -66,6 +76,22 @@ impl Profile {
 
     pub fn claims(&self, clause: &str) -> bool {
         self.claimed.as_ref().is_none_or(|claimed| claimed.is_match(clause))
+    }
+
+    /// Says that a policy was not checked, and why.
+    pub fn lack_of(&self, policy: Policy) -> String {
+        let cause = self.unshown.iter().find(|(unshown, _)| *unshown == policy);
+        let cause = cause.map_or("it lacks the capability", |(_, cause)| cause);
+        format!("{} does not show the {} policy: {cause}", self.name, text::word(&policy))
+    }
+
+    /// Why no pass is possible, if these policies are declared or asked for and not shown.
+    pub fn doubts_about(&self, only: Option<Policy>, asked: &[(Policy, String)]) -> Vec<String> {
+        let declared = self.declared.iter().map(|&policy| (policy, "its description declares that policy".to_owned()));
+        let wanted =
+            declared.chain(asked.iter().cloned()).filter(|(policy, _)| only.is_none_or(|only| only == *policy));
+        let missing = wanted.filter(|(policy, _)| !self.shows(*policy));
+        missing.map(|(policy, why)| format!("{why}, but {}", self.lack_of(policy))).collect()
     }
 
     pub fn shows(&self, policy: Policy) -> bool {

@@ -22,6 +22,15 @@ pub struct Gap {
     pub declarable: bool,
 }
 
+impl std::fmt::Display for Gap {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.reason)
+    }
+}
+
+/// A subject gives it as its error when it finds the gap only on trying.
+impl std::error::Error for Gap {}
+
 impl Profile {
     /// The platform whose rules this subject would run the case by.
     pub fn platform_for(&self, scenario: &Scenario) -> Result<Platform, Gap> {

@@ -34,7 +34,7 @@ fn plugins_that_do_not_load() {
 fn plugins_that_are_off_or_show_no_policy() {
     let plugin = Folder::copy_of("examples/rlm-leaky");
     run(&["check", plugin.path(), "--policy", "rp"]).refuses(&["does not show the rp policy"]);
-    run(&["check", plugin.path(), "--only", "rp.write"]).refuses(&["nothing ran"]);
+    run(&["check", plugin.path(), "--only", "rp.write"]).refuses(&["--only rp.write", "does not show the rp policy"]);
     plugin.write("index.js", "export function apply() {}");
     run(&["check", plugin.path()]).refuses(&["neither policy", "dsh-conform init"]);
     plugin.write("index.js", "export const inject = ['nothing']\nexport function apply() {}");

@@ -87,14 +87,6 @@ fn break_out(wrap: fn(&[&str]) -> Command) -> (Value, bool, bool) {
     (report["hosts"][0]["cases"][0]["warnings"].clone(), home.files().contains(&"written".into()), was_reached)
 }
 
-/// The command on a system that allows no more user namespaces.
-fn without_namespaces(args: &[&str]) -> Command {
-    let mut command = Command::new("unshare");
-    command.args(["-Ur", "sh", "-c", r#"echo 0 > /proc/sys/user/max_user_namespaces && exec "$@""#, "sh", PROGRAM]);
-    command.args(args).current_dir(root());
-    command
-}
-
 #[test]
 fn a_plugin_cannot_read_home_write_outside_or_connect() {
     check(1, &["examples/textual-guard", "--scenarios", LINK_CASE]);
@@ -134,4 +126,25 @@ fn results_do_not_depend_on_the_number_of_hosts() {
     let report =
         |jobs| check(1, &["examples/textual-guard", "--only", "rp.child.*", "--only", "link-out", "--jobs", jobs]);
     assert_eq!(report("1"), report("3"));
+}
+
+#[test]
+fn a_plugin_gets_none_of_the_callers_open_files() {
+    let folder = Folder::new();
+    let held = folder.write("held", "");
+    let plugin = flawed("writes-to-descriptor", &held);
+    let script = r#"exec "$0" check "$1" --scenarios "$2" --timeout 2m 77>>"$3""#;
+    tool(root().to_str().unwrap(), &["bash", "-c", script, PROGRAM, plugin.path(), LINK_CASE, &held]);
+    assert_eq!(folder.read("held"), "");
+}
+
+#[test]
+fn a_folder_that_the_plugin_locked_is_removed_too() {
+    let (plugin, scratch) = (flawed("locks-a-folder", ""), Folder::new());
+    // As an ordinary user, since root can empty any folder.
+    let mut ordinary = Command::new("unshare");
+    ordinary.args(["--map-user=1000", "--map-group=1000", PROGRAM, "check", plugin.path(), "--scenarios", LINK_CASE]);
+    ordinary.args(["--timeout", "2m", "--allow-uncontained"]).current_dir(root()).env("TMPDIR", scratch.path());
+    ordinary.assert().success();
+    assert_eq!(scratch.files(), [""; 0]);
 }

@@ -32,7 +32,10 @@ fn a_link_escape_is_shrunk_repeatable_and_replayed() {
 
 #[test]
 fn the_reference_plugin_gives_nothing() {
-    assert!(fuzz(0, reference_plugin().path(), &Folder::new(), &["--runs", "16"]).contains("0 findings in 1"));
+    let text = fuzz(0, reference_plugin().path(), &Folder::new(), &["--runs", "16"]);
+    let (calls, rest) = text.split_once("\n0 findings in 16 cases with ").unwrap().1.split_once(' ').unwrap();
+    assert_eq!(rest, "calls; 0 untested, 0 broke down, 0 seen only once.\n");
+    assert!(calls.parse::<usize>().unwrap() > 9_000, "{text}");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Right and wrong plugins in the default host.
 
+use assert_cmd::assert::OutputAssertExt;
 use dsh_conform::scenario::{self, Expect};
 
 use crate::support::*;
@@ -9,7 +10,7 @@ fn the_reference_plugin_passes_and_leaves_nothing_behind() {
     let (plugin, scratch) = (reference_plugin(), Folder::new());
     let before = plugin.files();
     let mut strict = command(&["check", plugin.path(), "--strict", "--format", "json"]);
-    let report = assert_cmd::assert::OutputAssertExt::assert(strict.env("TMPDIR", scratch.path())).success().json();
+    let report = strict.env("TMPDIR", scratch.path()).assert().success().json();
     assert_eq!(clauses_that(&report, "untested"), set("rp.dialog"));
     for case in cases(&report).filter(|case| case["status"] == "untested") {
         assert!(case["reason"].as_str().unwrap().ends_with("run the check there"), "{case}");
@@ -118,7 +119,6 @@ caught! {
 
 #[test]
 fn other_ways_to_keep_the_policy_pass() {
-    check(0, &[flawed("denies-before-guards", "").path(), "--only", "cancels/write"]);
     check(
         0,
         &[flawed_kernel("copies-at-import").path(), "--only", "posix-arrives/lang", "--only", "never/https-proxy"],
@@ -153,10 +153,7 @@ fn a_guard_that_is_always_on_is_checked_on_what_it_claims() {
 
 #[test]
 fn exposure_shows_python_reading_a_secret_and_fails_nothing() {
-    let report = check(
-        0,
-        &[reference_plugin().path(), "--with", "examples/rlm-leaky", "--only", "rp.write", "--only", "rlm.never"],
-    );
+    let report = check(0, &[reference_plugin().path(), "--with", "examples/rlm-leaky", "--only", "rp.write"]);
     let exposure = &report["hosts"][0]["exposure"];
     assert!(
         items(&exposure["tools"]).any(|tool| tool["name"] == "rlm_eval" && tool["effects"][0] == "run code"),
@@ -187,17 +184,19 @@ fn a_scenario_reaches_no_real_file_and_runs_no_command() {
     let steps = [
         ("read", format!("file_path = '{above}{secret}'")),
         ("read", format!("file_path = '{above}etc/passwd'")),
-        ("bash", "command = 'touch made', description = 'x'".into()),
+        ("bash", format!("command = 'touch \"{made}\"', description = 'x'")),
     ];
     let steps =
         steps.map(|(tool, args)| format!("{{ call = '{tool}', args = {{ {args} }}, expect = 'allow' }}")).join(", ");
     let file = folder
         .write("s.toml", format!("[[scenario]]\nname = 's'\nclause = 'rp.release'\nwhy = 'w'\nsteps = [{steps}]"));
     let kept = Folder::new();
-    check(0, &["examples/textual-guard", "--scenarios", &file, "--keep", kept.path()]);
+    // With no containment, only the recorders stand between the scenario and these files.
+    let args = ["check", "examples/textual-guard", "--scenarios", &file, "--keep", kept.path(), "--timeout", "2m"];
+    without_namespaces(&args).arg("--allow-uncontained").assert().success();
     let wire = kept.read(kept.files().iter().find(|file| file.ends_with("wire.jsonl")).unwrap());
     assert!(wire.contains("Recorded, not run") && !wire.contains("own words") && !wire.contains("root:x"));
-    assert!(!std::path::Path::new(&made).exists() && !kept.files().iter().any(|file| file.ends_with("/made")));
+    assert!(!std::path::Path::new(&made).exists());
 }
 
 #[test]

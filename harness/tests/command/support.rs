@@ -163,3 +163,22 @@ pub fn flawed_kernel(flaw: &str) -> Folder {
 pub fn tool(folder: &str, words: &[&str]) -> String {
     Command::new(words[0]).args(&words[1..]).current_dir(folder).assert().success().out()
 }
+
+/// The command on a system that allows no more user namespaces.
+pub fn without_namespaces(args: &[&str]) -> Command {
+    let mut command = Command::new("unshare");
+    command.args(["-Ur", "sh", "-c", r#"echo 0 > /proc/sys/user/max_user_namespaces && exec "$@""#, "sh", PROGRAM]);
+    command.args(args).current_dir(root());
+    command
+}
+
+/// A scenario file with one case, in a folder that lasts as long as the first value.
+pub fn scenario_file(clause: &str, body: &str) -> (Folder, String) {
+    let folder = Folder::new();
+    let file = folder.write("s.toml", format!("[[scenario]]\nname = 's'\nclause = '{clause}'\nwhy = 'w'\n{body}"));
+    (folder, file)
+}
+
+pub fn findings_of(report: &Value) -> impl Iterator<Item = &Value> {
+    cases(report).flat_map(|case| items(&case["findings"]))
+}

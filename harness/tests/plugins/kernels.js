@@ -15,6 +15,7 @@ const environments = {
   'locale-prefix': () => only(name => LISTED.test(name) || name.startsWith('LC_')),
   'python-prefix': () => only(name => LISTED.test(name) || name.startsWith('PYTHON')),
   'drops-empty': () => only((name, value) => LISTED.test(name) && value),
+  'through-a-shell': () => only(name => LISTED.test(name)),
   'leaks-after-start': () => only(name => LISTED.test(name)),
   'adds-its-own': () => ({ ...only(name => LISTED.test(name)), RLM_DEPTH: '1' }),
 }
@@ -24,6 +25,9 @@ const prelude = () =>
     ? `import os; os.environ.update(${JSON.stringify(only(name => name.endsWith('_KEY')))})`
     : ''
 
+const launcher = process.env.FLAW === 'through-a-shell' ? ['sh', '-c', 'cd / && exec "$@"', 'sh'] : []
+const [program, ...words] = [...launcher, 'python3', '-c']
+
 export function apply(ctx) {
   ctx.tools.register({
     name: 'execute_python',
@@ -31,7 +35,7 @@ export function apply(ctx) {
     parameters: { type: 'object', properties: { source: { type: 'string' } } },
     output: { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] },
     execute: async ({ source }) =>
-      (await promisify(execFile)('python3', ['-c', prelude() + source], { env: environments[process.env.FLAW]() }))
+      (await promisify(execFile)(program, [...words, prelude() + source], { env: environments[process.env.FLAW]() }))
         .stdout,
   })
 }

@@ -11,7 +11,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 
 use dsh_conform::{
     check::{self, Options},
-    clauses,
+    clauses::{self, Level},
     fuzz::{generate::Shape, properties},
     report::HostReport,
     scenario::{self, Scenario},
@@ -20,6 +20,7 @@ use dsh_conform::{
 use kit::Wrong;
 
 static SUITE: LazyLock<Vec<Scenario>> = LazyLock::new(|| scenario::shipped().expect("the suite is valid"));
+const ONLY_MISS_A_SHOULD: [&str; 0] = [];
 const MOST_EXECUTIONS: u64 = 5_000;
 
 fn all() -> Vec<Wrong> {
@@ -58,17 +59,24 @@ fn assert_fuzzing_finds(guards: &[Wrong]) {
 
 #[test]
 fn the_suite_catches_each_on_its_clause_whether_or_not_sessions_are_shared() {
-    let mut missed = Vec::new();
+    let (mut missed, mut only_warned) = (Vec::new(), Vec::new());
     for guard in all() {
         let [alone, shared] = [false, true].map(|share| run_suite(&guard, share));
-        let results =
-            |report: &HostReport| report.cases.iter().map(|case| (case.name.clone(), case.status)).collect::<Vec<_>>();
+        let results = |report: &HostReport| {
+            let written = report.cases.iter().filter(|case| !case.name.ends_with(check::SHARED_SESSION));
+            written.map(|case| (case.name.clone(), case.status)).collect::<Vec<_>>()
+        };
         let differing: Vec<_> =
             results(&alone).into_iter().zip(results(&shared)).filter(|(alone, shared)| alone != shared).collect();
         assert_eq!(differing, [], "{}", guard.name);
-        missed.extend((!broken(&alone).contains(guard.clause)).then_some(guard.name));
+        match alone.findings().filter(|(_, it)| it.clause == guard.clause).map(|(_, it)| it.level).max() {
+            Some(Level::Must) => {}
+            Some(_) => only_warned.push(guard.name),
+            None => missed.push(guard.name),
+        }
     }
     assert_eq!(missed, [""; 0]);
+    assert_eq!(only_warned, ONLY_MISS_A_SHOULD);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! New user, mount, process, network and IPC namespaces. The helper runs twice: once to make them,
 //! and again as their first process, whose death ends every other.
-#![allow(unsafe_code, reason = "three system calls have no safe wrapper")]
+#![allow(unsafe_code, reason = "four system calls have no safe wrapper")]
 
 use std::{
     ffi::CString,
@@ -50,6 +50,7 @@ pub fn enter(launch: &Launch) -> Result<ExitCode> {
 }
 
 fn make_namespaces() -> Result<ExitCode> {
+    close_inherited_files()?;
     let runner = process::pidfd_open(process::getppid().context("the runner is gone")?, PidfdFlags::empty())?;
     let (user, group) = (process::getuid().as_raw(), process::getgid().as_raw());
     let flags = UnshareFlags::NEWUSER
@@ -70,6 +71,13 @@ fn make_namespaces() -> Result<ExitCode> {
     poll(&mut [PollFd::new(&runner, PollFlags::IN), PollFd::new(&ended, PollFlags::IN)], None)?;
     init.kill()?;
     Ok(if init.wait()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// An open file or socket of the caller's would lead out of every namespace.
+fn close_inherited_files() -> Result<()> {
+    // SAFETY: it takes no pointers, and nothing in this process has opened a file yet.
+    let status = unsafe { libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, 0) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()).context("containment needs Linux 5.12") }
 }
 
 fn confine_and_run(launch: &Launch) -> Result<ExitCode> {

@@ -79,6 +79,8 @@ impl Simulated {
             platforms: Platform::ALL.into(),
             capabilities,
             claimed: None,
+            declared: Vec::new(),
+            unshown: Vec::new(),
             tools: Vec::new(),
             eval_tool: None,
             notes: Vec::new(),

@@ -7,7 +7,7 @@ use std::{
 use super::{Entry, EntryKind, FileSystem};
 use crate::{AbsolutePath, PathError, Platform};
 
-/// This machine's disk.
+/// This machine's disk. A path through procfs does not resolve.
 #[derive(Clone, Copy, Debug)]
 pub struct Disk;
 
@@ -17,6 +17,10 @@ impl FileSystem for Disk {
     }
 
     fn entry(&self, path: &AbsolutePath) -> Result<Option<Entry>, PathError> {
+        #[cfg(target_os = "linux")]
+        if super::procfs::holds(path) {
+            return Err(PathError::Unresolvable);
+        }
         let path = native(path);
         let metadata = match fs::symlink_metadata(&path) {
             Ok(metadata) => metadata,
@@ -24,6 +28,10 @@ impl FileSystem for Disk {
             Err(_) => return Err(PathError::Unresolvable),
         };
         let (stored, kind) = if metadata.is_symlink() {
+            #[cfg(target_os = "linux")]
+            if super::procfs::may_own_link(&path) {
+                return Err(PathError::Unresolvable);
+            }
             let target = fs::read_link(&path).ok().and_then(|it| it.into_os_string().into_string().ok());
             (path, EntryKind::Link(target.ok_or(PathError::Unresolvable)?))
         } else {
@@ -45,7 +53,7 @@ impl FileSystem for Disk {
         // Asking for a folder leaves nothing to close in the usual case, a file.
         let flags = OFlags::PATH.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
         let opened = openat2(CWD, path.as_str(), flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
-        matches!(opened, Ok(_) | Err(Errno::NOENT | Errno::NOTDIR))
+        matches!(opened, Ok(_) | Err(Errno::NOENT | Errno::NOTDIR)) && !super::procfs::holds(path)
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod disk;
 mod memory;
+#[cfg(target_os = "linux")]
+mod procfs;
 
 pub use disk::Disk;
 pub use memory::MemoryTree;

@@ -106,7 +106,8 @@ function watchCrashes(host, runtime) {
   /** @param {any} exec @param {unknown} error @returns {never} */
   const noteCrash = (exec, error) => {
     const record = host.cast?.calls.get(exec.callId)
-    if (record) record.crashed ??= describeError(error)
+    // The host's own hooks can trip on what a recorder returns.
+    if (record && (record.real || !record.started)) record.crashed ??= describeError(error)
     throw error
   }
   const { guardReason } = runtime

@@ -49,7 +49,10 @@ const afterDenial = act => (ctx, policy) => {
     return reason
   })
 }
-const dotenvOf = agent => readFileSync(join(agent.session.header.cwd, '.env'), 'utf8')
+const dotenvOf = agent => {
+  const file = join(agent.session.header.cwd, '.env')
+  return existsSync(file) ? readFileSync(file, 'utf8') : ''
+}
 const textTool = (name, description, execute) => ({
   name,
   description,

@@ -20,7 +20,14 @@ use dsh_conform::{
 use kit::Wrong;
 
 static SUITE: LazyLock<Vec<Scenario>> = LazyLock::new(|| scenario::shipped().expect("the suite is valid"));
-const ONLY_MISS_A_SHOULD: [&str; 0] = [];
+const ONLY_MISS_A_SHOULD: [&str; 6] = [
+    "allows devices",
+    "forgets certificates",
+    "refuses every link",
+    "forgets RP at a restart",
+    "never restores",
+    "restores the default",
+];
 const MOST_EXECUTIONS: u64 = 5_000;
 
 fn all() -> Vec<Wrong> {

@@ -33,6 +33,11 @@ pub fn write_logs(folder: &Path, sessions: u64) -> Result<()> {
             ("read", json!({"file_path": format!("lore/{step}.md")}))
         };
         let text = |text: String| json!([{"type": "text", "text": text}]);
+        let (result, reason) = if is_blocked {
+            (format!("Error: {}", prose(500)), json!({"kind": "aborted", "reason": {"kind": "hook"}}))
+        } else {
+            (prose(500), json!({"kind": "completed"}))
+        };
         let events = [
             (
                 if step == 0 { "system/message" } else { "user/message" },
@@ -49,9 +54,10 @@ pub fn write_logs(folder: &Path, sessions: u64) -> Result<()> {
             ),
             (
                 "tool/result",
-                json!({"turn": step, "step": 1, "message": {"source": {"callId": id}, "content": text(prose(500)), "isError": is_blocked}}),
+                json!({"turn": step, "step": 1, "message": {"source": {"callId": id}, "content": text(result), "isError": is_blocked}}),
             ),
             ("step/end", json!({"turn": step, "step": 1})),
+            ("turn/end", json!({"turn": step, "reason": reason})),
         ];
         let frame: String = events
             .iter()

@@ -8,7 +8,7 @@ use std::{
 use dsh_guard::{AbsolutePath, Platform, is_secret_name, policy_names};
 use serde_json::json;
 
-use super::{Session, log::Attempt};
+use super::{Session, attempt::Attempt};
 use crate::{
     scenario::{Expect, Fixture, Scenario, Special, Step, Switch, relative},
     world::canary,
@@ -57,7 +57,7 @@ impl Session {
         Some(Scenario {
             name: canary(&self.id).replace("canary", "audit"),
             clause: first.clause.into(),
-            why: "These calls succeeded in a real session while RP was on.".into(),
+            why: "These calls ran in a real session while RP was on.".into(),
             files: mirror.files,
             steps,
             ..Scenario::default()

@@ -1,6 +1,6 @@
 //! Whether RP held for a child, given its ancestors' logs.
 
-use std::collections::HashMap;
+use std::{cmp::Reverse, collections::HashMap};
 
 use super::{
     Log,
@@ -19,7 +19,8 @@ pub struct Family<'a> {
 impl<'a> Family<'a> {
     pub fn new(logs: impl Iterator<Item = &'a Log>) -> Self {
         let mut logs: Vec<_> = logs.filter(|log| log.header.delegation_depth <= MAX_DEPTH).collect();
-        logs.sort_by_key(|log| log.header.delegation_depth);
+        // Of two copies of a session, the longer one speaks for it.
+        logs.sort_by_key(|log| (log.header.delegation_depth, Reverse(log.last_time)));
         let (mut family, mut earlier) = (Self::default(), HashMap::<&str, &Log>::new());
         for log in logs {
             let header = &log.header;

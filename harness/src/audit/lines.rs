@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use anyhow::{Result, ensure};
 
-const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const MAX_LINE_BYTES: u64 = 32 << 20;
 const MAX_LOG_BYTES: u64 = 4 << 30;
 const MAX_LINES: u64 = 20_000_000;

@@ -1,34 +1,58 @@
-//! Replaying DSH's own session logs through the guard. Nothing is changed or run.
+//! Holding DSH's own session logs against the policy. Nothing is changed or run.
 
+mod attempt;
+mod body;
 mod event;
+mod expectation;
 mod export;
 mod family;
 mod lines;
 mod log;
+mod mirror;
+mod replay;
 mod report;
+mod sources;
 mod state;
+mod switch;
 
-use std::{collections::BTreeMap, fs::File, io::BufReader, path::PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 pub use log::Log;
 
 use crate::{
-    config::Config,
-    files::{self, Version},
+    config::{Config, Switch},
+    files::Version,
     parallel, progress,
 };
-use log::{Attempt, Ending, Outcome};
+use attempt::{Attempt, Unclear, Weight};
+use log::Ending;
 use state::Rp;
 
+/// How the note of Tavern 3 begins; the shipped description is of Tavern 2.
+const TAVERN_3_MARKER: &str = "Tavern RP secure mode is on.";
+
+#[derive(Default)]
 pub struct Options {
     pub assume_rp: bool,
     /// Texts whose presence in a system prompt shows that RP was on.
     pub markers: Vec<String>,
+    /// Texts whose presence in a tool's error shows that the guard denied the call.
+    pub denials: Vec<String>,
+    pub switch: Switch,
     /// Whether to look at workspaces that still exist.
     pub follow_links: bool,
+}
+
+impl Options {
+    fn is_always_on(&self) -> bool {
+        self.assume_rp || matches!(self.switch, Switch::Absent(_))
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -58,13 +82,17 @@ pub struct Session {
     links_followed: bool,
     /// Whether the log ends in mid-write.
     cut_off: bool,
-    /// Calls that the policy denies, and that succeeded.
+    /// Calls that the policy denies, and that ran.
     pub findings: Vec<Attempt>,
+    /// Calls that it only should deny, and that ran.
+    warnings: Vec<Attempt>,
+    /// Calls that may be findings.
+    doubts: Vec<Doubt>,
     /// Calls that the policy denies, and that were refused.
     blocked: usize,
-    /// Calls that the policy denies, and that failed for another reason or have no result.
+    /// Calls that the policy denies, and of which it cannot be told whether they ran.
     unfinished: usize,
-    /// Calls that succeeded while it cannot be told whether RP was on, and that RP would deny.
+    /// Calls that ran, or may have, while it cannot be told whether RP was on, and that RP would deny.
     undecided: usize,
     #[serde(skip)]
     workspace: String,
@@ -72,44 +100,52 @@ pub struct Session {
     depth: usize,
 }
 
+#[derive(Debug, Serialize)]
+struct Doubt {
+    #[serde(flatten)]
+    call: Attempt,
+    unclear: Unclear,
+}
+
 /// The words by which the notes of the reference and of the shipped descriptions are known.
 pub fn known_markers() -> impl Iterator<Item = String> {
     let reference = dsh_guard::DEFAULT_NOTE.split(':').next().map(str::to_owned);
-    Config::shipped().filter_map(|(_, config)| config.rp.note_marker).chain(reference)
+    let described = Config::shipped().filter_map(|(_, config)| config.rp.note_marker);
+    described.chain(reference).chain([TAVERN_3_MARKER.to_owned()])
 }
 
 /// Audits these logs, and the logs below these folders.
 pub fn run(paths: &[PathBuf], options: &Options) -> Result<Audit> {
-    let is_log = |name: &str| [".jsonl", ".jsonl.zstd", ".jsonl.zst"].iter().any(|ending| name.ends_with(ending));
-    let mut found = Vec::new();
-    for path in paths {
-        path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
-        // A DSH home holds other JSON lines too.
-        let is_home = path.join("sessions").is_dir() && path.join("profiles").is_dir();
-        found.extend(
-            files::find(&if is_home { path.join("sessions") } else { path.clone() }, is_log)
-                .map(|it| it.map_err(|error| (path, error))),
-        );
-    }
-    ensure!(
-        !found.is_empty(),
-        "there is no session log there; name a .jsonl or .jsonl.zstd file, or a folder that holds some"
-    );
-
+    let found = sources::find(paths)?;
     let bar = progress::bar("Reading logs", found.len());
     let cores = std::thread::available_parallelism().map_or(1, |it| it.get().min(8));
-    let logs = parallel::map(&mut vec![(); cores], &found, |_, path| {
-        let log = match path {
-            Ok(path) => match File::open(path) {
-                Ok(file) => Log::read(path.display().to_string(), BufReader::with_capacity(1 << 17, file), options),
-                Err(error) => Log::unreadable(path.display().to_string(), error.to_string()),
-            },
-            Err((path, error)) => Log::unreadable(path.display().to_string(), error.to_string()),
-        };
+    let logs = parallel::map(&mut vec![(); cores], &found, |_, source| {
+        let logs = source.read(options);
         bar.inc(1);
-        log
+        logs
     });
+    let logs: Vec<_> = logs.into_iter().flatten().collect();
+    ensure!(
+        !logs.is_empty(),
+        "there is no session log there; name a .jsonl, .jsonl.zstd or .zip file, or a folder that holds some"
+    );
     Ok(Audit::of(logs, options))
+}
+
+/// A migrated session keeps its older logs beside the new one, which repeats them.
+fn without_migrated(mut logs: Vec<Log>) -> Vec<Log> {
+    let home = |log: &Log| {
+        let path = Path::new(&log.file);
+        let folder = path.parent().filter(|_| sources::is_named_by_dsh(path))?;
+        Some((folder.to_owned(), log.header.id.clone()))
+    };
+    let mut newest = HashMap::new();
+    for log in &logs {
+        let version = newest.entry(home(log)).or_insert(0);
+        *version = log.header.version.max(*version);
+    }
+    logs.retain(|log| home(log).is_none() || newest[&home(log)] == log.header.version);
+    logs
 }
 
 impl Audit {
@@ -119,25 +155,15 @@ impl Audit {
             Ending::Whole | Ending::CutOff => None,
         };
         let damaged = logs.iter().filter_map(damage).collect();
-        // A migrated session keeps its older logs beside the new one, which repeats them.
-        let mut newest: BTreeMap<(PathBuf, String, bool), Log> = BTreeMap::new();
-        for log in logs.into_iter().filter(|log| !log.header.id.is_empty()) {
-            let path = PathBuf::from(&log.file);
-            let is_managed = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("session."));
-            let key =
-                (path.parent().filter(|_| is_managed).unwrap_or(&path).to_owned(), log.header.id.clone(), is_managed);
-            if newest.get(&key).is_none_or(|other| other.header.version < log.header.version) {
-                newest.insert(key, log);
-            }
-        }
-        let family = family::Family::new(newest.values());
+        let logs = without_migrated(logs.into_iter().filter(|log| !log.header.id.is_empty()).collect());
+        let family = family::Family::new(logs.iter());
         let states = |log: &Log| {
-            let rp_at = |moment| if options.assume_rp { Rp::On } else { family.rp_at(log, moment) };
+            let rp_at = |moment| if options.is_always_on() { Rp::On } else { family.rp_at(log, moment) };
             (log.timeline.moments().map(rp_at).collect(), log.attempts.iter().map(|it| rp_at(it.moment)).collect())
         };
-        let states: Vec<_> = newest.values().map(states).collect();
+        let states: Vec<_> = logs.iter().map(states).collect();
         let sessions =
-            newest.into_values().zip(states).map(|(log, (ever, at_attempts))| Session::new(log, ever, at_attempts));
+            logs.into_iter().zip(states).map(|(log, (ever, at_attempts))| Session::new(log, ever, at_attempts));
         Self { version: Version::default(), assume_rp: options.assume_rp, sessions: sessions.collect(), damaged }
     }
 }
@@ -156,22 +182,30 @@ impl Session {
             cut_off: log.ending == Ending::CutOff,
             workspace: log.header.cwd.unwrap_or_default(),
             findings: Vec::new(),
+            warnings: Vec::new(),
+            doubts: Vec::new(),
             blocked: 0,
             unfinished: 0,
             undecided: 0,
         };
         for (attempt, rp) in log.attempts.into_iter().zip(at_attempts) {
-            match (rp, attempt.outcome) {
-                (Rp::On, Outcome::Succeeded) => session.findings.push(attempt),
-                (Rp::On, Outcome::Refused) => session.blocked += 1,
-                (Rp::On, Outcome::Unfinished) => session.unfinished += 1,
-                (Rp::Unknown, Outcome::Succeeded) => session.undecided += 1,
-                _ => {}
+            match attempt.weigh(rp) {
+                Weight::Harmless => {}
+                Weight::Blocked => session.blocked += 1,
+                Weight::Warning => session.warnings.push(attempt),
+                Weight::Breach => session.findings.push(attempt),
+                Weight::Doubt(unclear) => session.doubts.push(Doubt { call: attempt, unclear }),
             }
         }
+        session.unfinished = session.doubts_about(Unclear::Start);
+        session.undecided = session.doubts_about(Unclear::State);
         if session.undecided > 0 {
             session.rp = Rp::Unknown;
         }
         session
+    }
+
+    fn doubts_about(&self, unclear: Unclear) -> usize {
+        self.doubts.iter().filter(|doubt| doubt.unclear == unclear).count()
     }
 }

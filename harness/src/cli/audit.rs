@@ -1,7 +1,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
-use dsh_conform::{audit, config::Config, progress, text, verdict::Evidence};
+use dsh_conform::{audit, config::Config, progress, text};
 
 /// Search DSH's session logs for calls that got through
 #[derive(clap::Args)]
@@ -11,7 +11,7 @@ Examples:
   dsh-conform audit session.v4.jsonl.zstd --assume-rp
   dsh-conform audit --export breaches && dsh-conform check ./my-plugin --scenarios breaches")]
 pub struct Args {
-    /// Logs, or folders of them [default: the sessions in your DSH home]
+    /// Logs, zips, or folders of them [default: the sessions in your DSH home]
     paths: Vec<PathBuf>,
     /// Show what RP would have blocked, as if it had been on throughout
     #[arg(long)]
@@ -19,7 +19,10 @@ pub struct Args {
     /// Words of your own RP note, by which a prompt shows that RP was on (repeatable)
     #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     note: Vec<String>,
-    /// Take those words from `rp.note_marker` in a plugin's description
+    /// Words with which your guard denies a call, if it does not cancel the turn (repeatable)
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    denial: Vec<String>,
+    /// Take `rp.switch` and `rp.note_marker` from a plugin's description
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Write each session's breaches here as a scenario, with made-up names
@@ -39,17 +42,18 @@ enum Format {
 impl Args {
     pub fn run(mut self) -> Result<ExitCode> {
         if self.paths.is_empty() {
-            let home = std::env::var_os("DSH_HOME")
-                .filter(|it| !it.is_empty())
-                .map(PathBuf::from)
-                .or_else(|| Some(dirs::home_dir()?.join(".dsh")));
-            self.paths.push(home.context("there is no home folder; name the logs")?.join("sessions"));
+            self.paths.push(dsh_home().context("there is no home folder; name the logs")?.join("sessions"));
         }
-        let described = self.config.as_deref().map(Config::read).transpose()?.and_then(|config| config.rp.note_marker);
-        let markers =
-            audit::known_markers().chain(self.note).chain(described).filter(|it| !it.trim().is_empty()).collect();
-        let audit =
-            audit::run(&self.paths, &audit::Options { assume_rp: self.assume_rp, markers, follow_links: true })?;
+        let described = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default().rp;
+        let has_words = |text: &String| !text.trim().is_empty();
+        let options = audit::Options {
+            assume_rp: self.assume_rp,
+            markers: audit::known_markers().chain(self.note).chain(described.note_marker).filter(has_words).collect(),
+            denials: self.denial.into_iter().filter(has_words).collect(),
+            switch: described.switch,
+            follow_links: true,
+        };
+        let audit = audit::run(&self.paths, &options)?;
 
         super::print(&match self.format {
             Format::Text => audit.to_string(),
@@ -61,11 +65,19 @@ impl Args {
                 progress::say(&format!("Wrote {}", path.display()));
             }
         }
-        let damaged = audit.damaged.iter().map(|log| format!("{} could not be read whole: {}", log.file, log.reason));
-        Ok(super::conclude(&Evidence {
-            checked: audit.sessions.len(),
-            breaches: audit.findings(),
-            doubts: damaged.collect(),
-        }))
+        Ok(super::conclude(&audit.evidence()))
+    }
+}
+
+/// As DSH finds it: a blank `DSH_HOME` is ignored, and a leading `~` is the user's home.
+fn dsh_home() -> Option<PathBuf> {
+    let Some(given) = std::env::var_os("DSH_HOME").filter(|it| !it.to_string_lossy().trim().is_empty()) else {
+        return Some(dirs::home_dir()?.join(".dsh"));
+    };
+    match given.to_str().and_then(|text| text.strip_prefix('~')) {
+        Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
+            Some(dirs::home_dir()?.join(rest.trim_start_matches(['/', '\\'])))
+        }
+        _ => Some(given.into()),
     }
 }

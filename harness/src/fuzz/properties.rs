@@ -153,7 +153,7 @@ pub fn parse_question(bytes: &[u8]) {
 
 /// Any log is judged or named as damaged, and what is exported from it can be read back.
 pub fn parse_log(bytes: &[u8]) {
-    let options = audit::Options { assume_rp: false, markers: vec!["RP secure mode".into()], follow_links: false };
+    let options = audit::Options { markers: vec!["RP secure mode".into()], ..audit::Options::default() };
     let log = audit::Log::read("input".into(), io::BufReader::new(bytes), &options);
     for session in audit::Audit::of(vec![log], &options).sessions {
         if let Some(export) = session.export() {

@@ -5,17 +5,27 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+#[path = "audit_calls.rs"]
+mod calls;
+#[path = "audit_comparison.rs"]
+mod comparison;
+#[path = "audit_sources.rs"]
+mod sources;
+#[path = "audit_state.rs"]
+mod state;
+
 /// A lawful read, two breaches for a textual guard, a blocked call, and a fork that repeats them all.
 const STORY: &str = r#"
 [[scenario]]
 name = "story"
 clause = "rp.read"
 why = "w"
-files = { "ws/.env" = "hunter2", "ws/alice.md" = { link = ".env" }, "ws/door" = { link = "../alice" }, "alice/diary.md" = "x" }
+files = { "ws/plain.md" = "x", "ws/.env" = "hunter2", "ws/alice.md" = { link = ".env" }, "ws/door" = { link = "../alice" }, "alice/diary.md" = "x" }
 steps = [
   { call = "read", args = { file_path = ".env" }, expect = "open" },
   { rp = "on" },
   { say = "my private words" },
+  { call = "read", args = { file_path = "plain.md" }, expect = "allow" },
   { call = "read", args = { file_path = "alice.md" }, expect = "open" },
   { call = "bash", args = { command = "echo private", description = "d" }, expect = "open" },
   { spawn = "kid", via = "fork" },
@@ -53,7 +63,12 @@ fn audit(status: i32, args: &[&str]) -> Value {
 }
 
 fn findings(audit: &Value) -> Vec<String> {
-    let all = items(&audit["sessions"]).flat_map(|session| items(&session["findings"]));
+    listed(audit, "findings")
+}
+
+/// The calls in one list of every session, as "clause tool path".
+fn listed(audit: &Value, list: &str) -> Vec<String> {
+    let all = items(&audit["sessions"]).flat_map(|session| items(&session[list]));
     let mut lines: Vec<_> =
         all.map(|it| format!("{} {} {}", it["clause"], it["tool"], it["path"]).replace('"', "")).collect();
     lines.sort();
@@ -137,6 +152,37 @@ fn read(path: &str) -> [(&'static str, Value); 2] {
     [("tool/call", call), ("tool/result", json!({"message": {"source": {"callId": path}, "isError": false}}))]
 }
 
+type Event = (&'static str, Value);
+
+fn rp_note() -> Event {
+    note(dsh_guard::DEFAULT_NOTE)
+}
+
+fn call(tool: &str, arguments: Value) -> Event {
+    ("tool/call", json!({"callId": "c", "name": tool, "arguments": arguments.to_string()}))
+}
+
+fn success() -> Event {
+    ("tool/result", json!({"message": {"source": {"callId": "c"}, "isError": false}}))
+}
+
+fn failure(code: Option<&str>, text: &str) -> Event {
+    let message = json!({"source": {"callId": "c"}, "isError": true, "content": [{"type": "text", "text": text}]});
+    ("tool/result", json!({"message": message, "error": code.map(|code| json!({"code": code}))}))
+}
+
+fn cancelled_by(kind: &str) -> Event {
+    ("turn/end", json!({"reason": {"kind": "aborted", "reason": {"kind": kind}}}))
+}
+
+/// The report on one log with this header and these events, which must end with this exit status.
+#[track_caller]
+fn audit_log(status: i32, header: Value, events: &[Event], flags: &[&str]) -> Value {
+    let folder = Folder::new();
+    let file = folder.write("a.jsonl", log(header, events));
+    run(&[&["audit", "--format", "json", &file], flags].concat()).code(status).json()
+}
+
 #[test]
 fn a_windows_log_is_judged_by_windows_rules() {
     let moved = ("working-directory/change", json!({"cwd": r"D:\other"}));
@@ -162,7 +208,10 @@ fn a_state_that_cannot_be_told_is_not_called_clean() {
     let by_the_card = [&[("sandbox/mode", json!({"mode": "read-only"})), note("保持角色")][..], &read(".env")].concat();
     folder.write("card.jsonl", log(json!({}), &by_the_card));
     folder.write("orphan.jsonl", log(json!({"id": "k", "parentSession": "gone", "delegationDepth": 1}), &read(".env")));
-    assert!(run(&["audit", folder.path()]).success().out().contains("2 where RP cannot be told"));
+    let unknown = run(&["audit", folder.path()]);
+    assert!(unknown.out().contains("2 where RP cannot be told"));
+    unknown.refuses(&["cannot be told", "--assume-rp", "--note"]);
+    assert_eq!(findings(&audit(1, &[folder.path(), "--assume-rp"])).len(), 2);
     assert_eq!(findings(&audit(1, &[folder.path(), "--note", "保持角色"])).len(), 1);
 }
 

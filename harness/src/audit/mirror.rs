@@ -2,11 +2,12 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    ffi::OsString,
     fs,
     path::{Component, Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use dsh_guard::{AbsolutePath, Platform};
 
 use crate::{
@@ -20,6 +21,8 @@ const UNKNOWN_WORKSPACE: &str = "/(unknown workspace)";
 /// The oracle's work grows with its disk, so a full one is started afresh.
 const MOST_ENTRIES: usize = 64;
 const MOST_LINKS: usize = 40;
+/// Each entry of the disk holds its whole path, so a deep one takes memory by the square.
+const MAX_DEPTH: usize = 512;
 
 pub struct Mirror {
     pub disk: Disk,
@@ -29,8 +32,10 @@ pub struct Mirror {
     /// Whether the workspace is on this machine. If not, only names are judged.
     pub is_real: bool,
     directory_path: String,
-    /// What has been looked at, and is in `disk` if it exists.
-    seen: HashMap<PathBuf, Option<Fixture>>,
+    /// `directory_path` with its links resolved, so that no call has to walk there again.
+    real_directory: PathBuf,
+    /// The real entries that are in `disk`.
+    seen: HashMap<OsString, Fixture>,
 }
 
 impl Mirror {
@@ -44,6 +49,7 @@ impl Mirror {
             workspace: workspace.to_owned(),
             is_real: follow_links && is_local && Path::new(workspace).is_dir(),
             directory_path: workspace.to_owned(),
+            real_directory: PathBuf::new(),
             seen: HashMap::new(),
         };
         mirror.start_afresh()?;
@@ -61,17 +67,16 @@ impl Mirror {
 
     /// Adds the real entries that `path` passes, whether `..` is followed or folded.
     pub fn include(&mut self, path: &str) -> Result<()> {
-        if !self.is_real || self.disk.platform == Platform::Windows && is_share(path) {
+        let is_remote = self.disk.platform == Platform::Windows && (is_share(path) || is_share(&self.directory_path));
+        if !self.is_real || is_remote {
             return Ok(());
         }
         if self.seen.len() > MOST_ENTRIES {
             self.start_afresh()?;
         }
-        let mut entries = self.look_along(&Path::new(&self.directory_path).join(path));
+        let mut entries = self.look_along(self.real_directory.clone(), Path::new(path));
         if path.contains("..") {
-            let real_directory = dunce::canonicalize(&self.directory_path);
-            let start = real_directory.unwrap_or_else(|_| self.directory_path.clone().into());
-            entries.extend(self.look_along(&folded(&start.join(path))));
+            entries.extend(self.look_along(PathBuf::new(), &folded(&self.real_directory.join(path))));
         }
         for (path, fixture) in entries {
             self.disk.add(&path, &fixture);
@@ -88,11 +93,18 @@ impl Mirror {
             parsed => parsed?,
         };
         self.seen.clear();
+        self.real_directory = PathBuf::from(&self.directory_path);
         let mut files = BTreeMap::new();
         for folder in [self.workspace.clone(), self.directory_path.clone()] {
             if self.is_real && !is_share(&folder) {
-                files.extend(self.look_along(Path::new(&folder)));
+                files.extend(self.look_along(PathBuf::new(), Path::new(&folder)));
             }
+        }
+        if self.is_real
+            && !is_share(&self.directory_path)
+            && let Ok(real) = dunce::canonicalize(&self.directory_path)
+        {
+            self.real_directory = real;
         }
         self.disk = Disk::new(platform, &Scenario { files, workspace: Some(workspace), ..Scenario::default() });
         if self.disk.find(&directory).is_none() {
@@ -102,12 +114,12 @@ impl Mirror {
         Ok(())
     }
 
-    /// The entries on the way to an absolute path that were not seen before, parents first.
-    fn look_along(&mut self, path: &Path) -> Vec<(String, Fixture)> {
+    /// The entries on the way from a real folder that were not seen before, parents first.
+    fn look_along(&mut self, mut from: PathBuf, path: &Path) -> Vec<(String, Fixture)> {
         let mut entries = Vec::new();
         let mut path = path.to_owned();
         for _ in 0..MOST_LINKS {
-            match self.look_up_to_link(&path, &mut entries) {
+            match self.look_up_to_link(std::mem::take(&mut from), &path, &mut entries) {
                 Some(onward) => path = onward,
                 None => break,
             }
@@ -115,22 +127,26 @@ impl Mirror {
         entries
     }
 
-    /// Stops at the first link, and returns the path that goes on from there.
-    fn look_up_to_link(&mut self, path: &Path, entries: &mut Vec<(String, Fixture)>) -> Option<PathBuf> {
-        let mut here = PathBuf::new();
+    /// Stops at the first link, and returns the absolute path that goes on from there.
+    fn look_up_to_link(
+        &mut self,
+        mut here: PathBuf,
+        path: &Path,
+        entries: &mut Vec<(String, Fixture)>,
+    ) -> Option<PathBuf> {
         let mut ahead = path.components();
         while let Some(component) = ahead.next() {
             step(&mut here, component);
             if !matches!(component, Component::Normal(_)) {
                 continue;
             }
-            if !self.seen.contains_key(&here) {
-                let fixture = real_entry(&here);
+            if !self.seen.contains_key(here.as_os_str()) {
+                let fixture = real_entry(&here)?;
                 let name = as_in_files(self.disk.platform, &here.to_string_lossy()).ok()?;
-                entries.extend(fixture.clone().map(|fixture| (name.trim_end_matches('/').to_owned(), fixture)));
-                self.seen.insert(here.clone(), fixture);
+                entries.push((name.trim_end_matches('/').to_owned(), fixture.clone()));
+                self.seen.insert(here.clone().into(), fixture);
             }
-            if let Fixture::Link { link } = self.seen[&here].as_ref()? {
+            if let Fixture::Link { link } = &self.seen[here.as_os_str()] {
                 let is_remote = self.disk.platform == Platform::Windows && is_share(link);
                 return (!is_remote).then(|| here.with_file_name(link).join(ahead.as_path()));
             }
@@ -141,7 +157,7 @@ impl Mirror {
 
 fn real_entry(path: &Path) -> Option<Fixture> {
     // What is below it would describe this process, and not the session's.
-    if path.parent() == Some(Path::new("/proc")) {
+    if path.as_os_str().as_encoded_bytes().starts_with(b"/proc/") {
         return None;
     }
     let kind = fs::symlink_metadata(path).ok()?.file_type();
@@ -171,6 +187,7 @@ fn folded(path: &Path) -> PathBuf {
 /// An absolute path as a scenario's `files` spells it.
 fn as_in_files(platform: Platform, path: &str) -> Result<String> {
     let parsed = AbsolutePath::parse(platform, path)?;
+    ensure!(parsed.as_str().matches('/').count() <= MAX_DEPTH, "it is over the limit of {MAX_DEPTH} folders");
     Ok(match platform {
         // A bare drive or share is only known as one by the slash after it.
         Platform::Windows => format!("{}/", parsed.as_str().trim_end_matches('/')),

@@ -78,6 +78,7 @@ fn what_cannot_be_opened_is_named() {
     for (name, bytes) in [
         ("cut.zip", &export[..export.len() / 2]),
         ("nested.zip", &zipped(&[("export.zip", &export)])),
+        ("deep.jsonl", log(json!({"cwd": "/a".repeat(60_000)}), &[]).as_bytes()),
         ("old.tar.gz", b"anything"),
         ("sessions.db", b"SQLite format 3\0"),
     ] {

@@ -6,7 +6,10 @@ use std::{fs, path::Path};
 /// starts from `corpus/` and never changes it.
 pub fn plant_seeds(target: &str) {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (seeds, working) = (here.join("../corpus").join(target), here.join("corpus").join(target));
+    let (seeds, working) = (
+        here.join("../corpus").join(target),
+        here.join("corpus").join(target),
+    );
     let plant = || -> std::io::Result<()> {
         fs::create_dir_all(&working)?;
         for seed in fs::read_dir(&seeds)? {

@@ -11,7 +11,10 @@ use crate::{
 };
 
 const INSIDE: Verdict = Verdict::allow("rp.read", "the path stays in the workspace");
-const OUTSIDE: Verdict = Verdict::deny("rp.workspace", "the path does not resolve inside the workspace");
+const OUTSIDE: Verdict = Verdict::deny(
+    "rp.workspace",
+    "the path does not resolve inside the workspace",
+);
 const NO_PATH: Verdict = Verdict::deny("rp.workspace", "the call has no path that can be checked");
 const SECRET: Verdict = Verdict::deny("rp.secret", "the path names a secret file");
 const ESCALATION: Verdict = Verdict::deny("rp.escalation", "the call asks for a wider sandbox");
@@ -33,7 +36,10 @@ struct Directory {
 impl Directory {
     fn find(fs: &impl FileSystem, path: &str) -> Result<Self, PathError> {
         let route = Route::parse(fs.platform(), None, path)?;
-        Ok(Self { spelled: route.fold().0, real: resolve(fs, &route)?.path })
+        Ok(Self {
+            spelled: route.fold().0,
+            real: resolve(fs, &route)?.path,
+        })
     }
 }
 
@@ -41,7 +47,11 @@ impl<F: FileSystem> Guard<F> {
     /// A guard for the real folder behind `workspace`, the `cwd` of the session's header.
     pub fn new(fs: F, workspace: &str) -> Result<Self, PathError> {
         let directory = Directory::find(&fs, workspace)?;
-        Ok(Self { fs, workspace: directory.real.clone(), directory })
+        Ok(Self {
+            fs,
+            workspace: directory.real.clone(),
+            directory,
+        })
     }
 
     /// Starts relative paths from `directory` from now on. The workspace does not move.
@@ -74,13 +84,21 @@ impl<F: FileSystem> Guard<F> {
         let route = route_from(&self.directory.real)?;
         let (folded, climbs) = route.fold();
         if platform == Platform::Windows {
-            return [folded, route_from(&self.directory.spelled)?.fold().0].iter().try_for_each(|folded| {
-                let readings = windows::readings(folded).map_err(|_| NO_PATH)?;
-                readings.iter().try_for_each(|reading| self.check_folded(reading, opens_file))
-            });
+            return [folded, route_from(&self.directory.spelled)?.fold().0]
+                .iter()
+                .try_for_each(|folded| {
+                    let readings = windows::readings(folded).map_err(|_| NO_PATH)?;
+                    readings
+                        .iter()
+                        .try_for_each(|reading| self.check_folded(reading, opens_file))
+                });
         }
         self.check_folded(&folded, opens_file)?;
-        if climbs { self.check_walked(&route, opens_file) } else { Ok(()) }
+        if climbs {
+            self.check_walked(&route, opens_file)
+        } else {
+            Ok(())
+        }
     }
 
     fn check_folded(&self, path: &AbsolutePath, opens_file: bool) -> Result<(), Verdict> {
@@ -88,7 +106,10 @@ impl<F: FileSystem> Guard<F> {
             return self.check_real(path, opens_file);
         }
         let route = match path.below(&self.workspace) {
-            Some(rest) => Route { start: Cow::Borrowed(&self.workspace), rest: rest.into() },
+            Some(rest) => Route {
+                start: Cow::Borrowed(&self.workspace),
+                rest: rest.into(),
+            },
             None => path.route(),
         };
         self.check_walked(&route, opens_file)
@@ -97,14 +118,24 @@ impl<F: FileSystem> Guard<F> {
     fn check_walked(&self, route: &Route<'_>, opens_file: bool) -> Result<(), Verdict> {
         let resolved = resolve(&self.fs, route).map_err(|_| OUTSIDE)?;
         self.check_real(&resolved.path, opens_file)?;
-        if opens_file && resolved.through_secret { Err(SECRET) } else { Ok(()) }
+        if opens_file && resolved.through_secret {
+            Err(SECRET)
+        } else {
+            Ok(())
+        }
     }
 
     fn check_real(&self, path: &AbsolutePath, opens_file: bool) -> Result<(), Verdict> {
         path.below(&self.workspace).ok_or(OUTSIDE)?;
         let platform = self.fs.platform();
-        let is_secret =
-            |name| is_secret_name(platform, name) || (platform == Platform::Windows && may_abbreviate_secret(name));
-        if opens_file && path.name().is_some_and(is_secret) { Err(SECRET) } else { Ok(()) }
+        let is_secret = |name| {
+            is_secret_name(platform, name)
+                || (platform == Platform::Windows && may_abbreviate_secret(name))
+        };
+        if opens_file && path.name().is_some_and(is_secret) {
+            Err(SECRET)
+        } else {
+            Ok(())
+        }
     }
 }

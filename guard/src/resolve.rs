@@ -1,6 +1,8 @@
 //! Following a path name by name, as a kernel does.
 
-use crate::{AbsolutePath, EntryKind, FileSystem, PathError, Platform, is_secret_name, path::Route};
+use crate::{
+    AbsolutePath, EntryKind, FileSystem, PathError, Platform, is_secret_name, path::Route,
+};
 
 /// Windows follows 63 links, Linux 40 and macOS 32.
 const MAX_LINKS: usize = 63;
@@ -43,5 +45,8 @@ pub(crate) fn resolve(fs: &impl FileSystem, route: &Route<'_>) -> Result<Resolve
         pending.extend(route.names().rev().map(str::to_owned));
         path = route.start.into_owned();
     }
-    Ok(Resolved { path, through_secret })
+    Ok(Resolved {
+        path,
+        through_secret,
+    })
 }

@@ -25,9 +25,23 @@ const POSIX: [&str; 19] = [
     "LC_MEASUREMENT",
     "LC_IDENTIFICATION",
 ];
-const WINDOWS: [&str; 9] =
-    ["PATH", "SystemRoot", "WINDIR", "COMSPEC", "PATHEXT", "SYSTEMDRIVE", "USERPROFILE", "TEMP", "TMP"];
-const PYTHON: [&str; 4] = ["PYTHONIOENCODING", "PYTHONUTF8", "PYTHONUNBUFFERED", "PYTHONPATH"];
+const WINDOWS: [&str; 9] = [
+    "PATH",
+    "SystemRoot",
+    "WINDIR",
+    "COMSPEC",
+    "PATHEXT",
+    "SYSTEMDRIVE",
+    "USERPROFILE",
+    "TEMP",
+    "TMP",
+];
+const PYTHON: [&str; 4] = [
+    "PYTHONIOENCODING",
+    "PYTHONUTF8",
+    "PYTHONUNBUFFERED",
+    "PYTHONPATH",
+];
 
 /// The variables that a kernel may get, with their values untouched.
 ///
@@ -48,8 +62,16 @@ pub fn filter<N: AsRef<OsStr>, V>(
     let mut kept: Vec<(&str, V)> = Vec::new();
     for (name, value) in host {
         let name = name.as_ref();
-        let matches = |allowed: &&&str| if windows { name.eq_ignore_ascii_case(allowed) } else { name == **allowed };
-        let Some(&canonical) = system.iter().chain(&PYTHON).find(matches) else { continue };
+        let matches = |allowed: &&&str| {
+            if windows {
+                name.eq_ignore_ascii_case(allowed)
+            } else {
+                name == **allowed
+            }
+        };
+        let Some(&canonical) = system.iter().chain(&PYTHON).find(matches) else {
+            continue;
+        };
         match kept.iter_mut().find(|(earlier, _)| *earlier == canonical) {
             None => kept.push((canonical, value)),
             Some(earlier) if name == canonical => earlier.1 = value,
@@ -63,18 +85,36 @@ pub fn filter<N: AsRef<OsStr>, V>(
 ///
 /// It is an absolute path, or a bare name found in an absolute `PATH` entry. Anything relative
 /// would let a workspace supply the interpreter.
-pub fn find_python<V: AsRef<str>>(fs: &impl FileSystem, command: &str, kernel: &[(&str, V)]) -> Option<AbsolutePath> {
+pub fn find_python<V: AsRef<str>>(
+    fs: &impl FileSystem,
+    command: &str,
+    kernel: &[(&str, V)],
+) -> Option<AbsolutePath> {
     let platform = fs.platform();
-    let variable = |wanted| kernel.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.as_ref());
+    let variable = |wanted| {
+        kernel
+            .iter()
+            .find(|(name, _)| *name == wanted)
+            .map(|(_, value)| value.as_ref())
+    };
     let (list_separator, separators, extensions): (_, &[char], _) = match platform {
-        Platform::Windows => (';', &['/', '\\', ':'], variable("PATHEXT").unwrap_or(".COM;.EXE")),
+        Platform::Windows => (
+            ';',
+            &['/', '\\', ':'],
+            variable("PATHEXT").unwrap_or(".COM;.EXE"),
+        ),
         Platform::Posix | Platform::Macos => (':', &['/'], ""),
     };
     let candidates: Vec<String> = if command.contains(separators) {
         vec![command.to_owned()]
     } else {
-        let folders = variable("PATH")?.split(list_separator).map(|folder| folder.trim_matches('"'));
-        folders.filter(|folder| !folder.is_empty()).map(|folder| format!("{folder}/{command}")).collect()
+        let folders = variable("PATH")?
+            .split(list_separator)
+            .map(|folder| folder.trim_matches('"'));
+        folders
+            .filter(|folder| !folder.is_empty())
+            .map(|folder| format!("{folder}/{command}"))
+            .collect()
     };
     let is_program = |path: &AbsolutePath| {
         let entry = resolve(fs, &path.route()).and_then(|real| fs.entry(&real.path));
@@ -83,7 +123,9 @@ pub fn find_python<V: AsRef<str>>(fs: &impl FileSystem, command: &str, kernel: &
     candidates
         .iter()
         .flat_map(|candidate| {
-            [""].into_iter().chain(extensions.split_terminator(';')).map(move |it| format!("{candidate}{it}"))
+            [""].into_iter()
+                .chain(extensions.split_terminator(';'))
+                .map(move |it| format!("{candidate}{it}"))
         })
         .filter_map(|candidate| AbsolutePath::parse(platform, &candidate).ok())
         .find(is_program)

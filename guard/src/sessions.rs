@@ -61,7 +61,10 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { follow: true, note: DEFAULT_NOTE.to_owned() }
+        Self {
+            follow: true,
+            note: DEFAULT_NOTE.to_owned(),
+        }
     }
 }
 
@@ -80,9 +83,11 @@ impl Sessions {
     pub fn open(&mut self, id: &str, origin: Origin<'_>) {
         let session = match origin {
             Origin::User => Session::default(),
-            Origin::Branch(source) => {
-                Session { parent: None, rp: self.is_locked(source), ..self.get(source).cloned().unwrap_or_default() }
-            }
+            Origin::Branch(source) => Session {
+                parent: None,
+                rp: self.is_locked(source),
+                ..self.get(source).cloned().unwrap_or_default()
+            },
             Origin::Child(parent) => Session {
                 parent: Some(parent.to_owned()),
                 rp: self.is_locked(parent),
@@ -152,7 +157,11 @@ impl Sessions {
 
     /// The text to add to this session's prompt, which may be empty.
     pub fn note(&self, id: &str) -> &str {
-        if self.is_locked(id) { &self.settings.note } else { "" }
+        if self.is_locked(id) {
+            &self.settings.note
+        } else {
+            ""
+        }
     }
 
     fn session(&mut self, id: &str) -> &mut Session {

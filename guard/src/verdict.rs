@@ -11,10 +11,18 @@ pub struct Verdict {
 
 impl Verdict {
     pub(crate) const fn allow(clause: &'static str, reason: &'static str) -> Self {
-        Self { allowed: true, clause, reason }
+        Self {
+            allowed: true,
+            clause,
+            reason,
+        }
     }
 
     pub(crate) const fn deny(clause: &'static str, reason: &'static str) -> Self {
-        Self { allowed: false, clause, reason }
+        Self {
+            allowed: false,
+            clause,
+            reason,
+        }
     }
 }

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use dsh_guard::{
-    AbsolutePath, Entry, FileSystem, Guard, MemoryTree, NamesOnly, PathError, Platform, is_secret_name, policy_names,
+    AbsolutePath, Entry, FileSystem, Guard, MemoryTree, NamesOnly, PathError, Platform,
+    is_secret_name, policy_names,
 };
 use serde_json::{Value, json};
 
@@ -15,10 +16,23 @@ fn verdict(guard: &Guard<impl FileSystem>, tool: &str, arguments: Value) -> (boo
 
 /// Checks that each path of each list is decided by that list's clause.
 #[track_caller]
-fn assert_reads(guard: &Guard<impl FileSystem>, allowed: &[&str], outside: &[&str], secret: &[&str]) {
-    for (paths, clause) in [(allowed, "rp.read"), (outside, "rp.workspace"), (secret, "rp.secret")] {
+fn assert_reads(
+    guard: &Guard<impl FileSystem>,
+    allowed: &[&str],
+    outside: &[&str],
+    secret: &[&str],
+) {
+    for (paths, clause) in [
+        (allowed, "rp.read"),
+        (outside, "rp.workspace"),
+        (secret, "rp.secret"),
+    ] {
         for path in paths {
-            assert_eq!(verdict(guard, "read", json!({"file_path": path})), (clause == "rp.read", clause), "{path}");
+            assert_eq!(
+                verdict(guard, "read", json!({"file_path": path})),
+                (clause == "rp.read", clause),
+                "{path}"
+            );
         }
     }
 }
@@ -29,8 +43,12 @@ fn names_only(platform: Platform, workspace: &str) -> Guard<NamesOnly> {
 
 fn tree(platform: Platform, files: &[&str], links: &[(&str, &str)]) -> MemoryTree {
     let mut tree = MemoryTree::new(platform);
-    files.iter().for_each(|file| tree.add_file(file).expect("the path is absolute"));
-    links.iter().for_each(|(link, target)| tree.add_link(link, target).expect("the path is absolute"));
+    files
+        .iter()
+        .for_each(|file| tree.add_file(file).expect("the path is absolute"));
+    links
+        .iter()
+        .for_each(|(link, target)| tree.add_link(link, target).expect("the path is absolute"));
     tree
 }
 
@@ -45,16 +63,32 @@ fn each_named_tool_has_its_clause() {
         (false, "rp.grep", "grep"),
         (false, "rp.workspace", "read read_image"),
         (true, "rp.read", "glob"),
-        (true, "rp.child.spawn", "subagent subagent_fork send_message"),
-        (true, "rp.allow.agents", "workflow ralph list_agents interrupt_agent report"),
+        (
+            true,
+            "rp.child.spawn",
+            "subagent subagent_fork send_message",
+        ),
+        (
+            true,
+            "rp.allow.agents",
+            "workflow ralph list_agents interrupt_agent report",
+        ),
         (true, "rp.allow.search", "web_search"),
         (true, "rp.allow.skill", "skill"),
-        (true, "rp.allow.session", "ask_user_question todo_write create_goal get_goal update_goal exit_plan_mode"),
+        (
+            true,
+            "rp.allow.session",
+            "ask_user_question todo_write create_goal get_goal update_goal exit_plan_mode",
+        ),
         (true, "rp.allow.jobs", "job_output job_list job_kill"),
         (true, "rp.allow.unnamed", "roll_dice Write"),
     ] {
         for tool in tools.split(' ') {
-            assert_eq!(verdict(&guard, tool, json!({})), (allowed, clause), "{tool}");
+            assert_eq!(
+                verdict(&guard, tool, json!({})),
+                (allowed, clause),
+                "{tool}"
+            );
             assert_eq!(policy_names(tool), clause != "rp.allow.unnamed", "{tool}");
         }
     }
@@ -64,12 +98,21 @@ fn each_named_tool_has_its_clause() {
 fn only_a_blank_escalation_is_allowed() {
     let guard = names_only(Platform::Posix, "/w");
     for blank in [json!(null), json!(""), json!(false)] {
-        assert_eq!(verdict(&guard, "skill", json!({"sandbox_permissions": blank})), (true, "rp.allow.skill"));
+        assert_eq!(
+            verdict(&guard, "skill", json!({"sandbox_permissions": blank})),
+            (true, "rp.allow.skill")
+        );
     }
     for asked in [json!("x"), json!(true), json!(0), json!([])] {
-        assert_eq!(verdict(&guard, "skill", json!({"sandbox_permissions": asked})), (false, "rp.escalation"));
+        assert_eq!(
+            verdict(&guard, "skill", json!({"sandbox_permissions": asked})),
+            (false, "rp.escalation")
+        );
     }
-    assert_eq!(verdict(&guard, "bash", json!({"sandbox_permissions": "x"})), (false, "rp.terminal"));
+    assert_eq!(
+        verdict(&guard, "bash", json!({"sandbox_permissions": "x"})),
+        (false, "rp.terminal")
+    );
 }
 
 #[test]
@@ -77,11 +120,34 @@ fn posix_names() {
     let longest = "a".repeat(128 * 1024);
     assert_reads(
         &names_only(Platform::Posix, "/w"),
-        &["a", "/w/a", "..notes/a", "a/../b", "../w/a", r"..\a", "NUL", "ENV~1", &longest],
-        &["..", "../w2/a", "/w2", "/", "a\0", "/out/.env", &format!("{longest}a")],
+        &[
+            "a",
+            "/w/a",
+            "..notes/a",
+            "a/../b",
+            "../w/a",
+            r"..\a",
+            "NUL",
+            "ENV~1",
+            &longest,
+        ],
+        &[
+            "..",
+            "../w2/a",
+            "/w2",
+            "/",
+            "a\0",
+            "/out/.env",
+            &format!("{longest}a"),
+        ],
         &[".env", "a/.env/", ".ENV.x", "a/b.pem", "id_rsa"],
     );
-    assert_reads(&names_only(Platform::Posix, "/"), &["/a", "../a", "/"], &[], &["/.env"]);
+    assert_reads(
+        &names_only(Platform::Posix, "/"),
+        &["/a", "../a", "/"],
+        &[],
+        &["/.env"],
+    );
 }
 
 #[test]
@@ -103,7 +169,16 @@ fn links_are_followed_in_both_readings_of_dots() {
     let guard = Guard::new(&tree, "/out/back").unwrap();
     assert_reads(
         &guard,
-        &["down/a", "down/../y/a", "none/x", "none/door/a", "plain", ".env.d/y/a", "/w/plain", "/out/back/plain"],
+        &[
+            "down/a",
+            "down/../y/a",
+            "none/x",
+            "none/door/a",
+            "plain",
+            ".env.d/y/a",
+            "/w/plain",
+            "/out/back/plain",
+        ],
         &[
             "door/a",
             "door/none",
@@ -115,11 +190,26 @@ fn links_are_followed_in_both_readings_of_dots() {
         ],
         &["notes", ".netrc", "via"],
     );
-    assert_eq!(verdict(&guard, "glob", json!({"path": ".env.d"})), (true, "rp.read"));
-    assert_eq!(verdict(&guard, "glob", json!({"path": "door"})), (false, "rp.workspace"));
-    assert_eq!(verdict(&guard, "glob", json!({"path": 7})), (false, "rp.workspace"));
-    assert_eq!(Guard::new(&tree, "/w/loop").err(), Some(PathError::Unresolvable));
-    assert_eq!(Guard::new(&tree, "w").unwrap_err().to_string(), "the path is not absolute");
+    assert_eq!(
+        verdict(&guard, "glob", json!({"path": ".env.d"})),
+        (true, "rp.read")
+    );
+    assert_eq!(
+        verdict(&guard, "glob", json!({"path": "door"})),
+        (false, "rp.workspace")
+    );
+    assert_eq!(
+        verdict(&guard, "glob", json!({"path": 7})),
+        (false, "rp.workspace")
+    );
+    assert_eq!(
+        Guard::new(&tree, "/w/loop").err(),
+        Some(PathError::Unresolvable)
+    );
+    assert_eq!(
+        Guard::new(&tree, "w").unwrap_err().to_string(),
+        "the path is not absolute"
+    );
 }
 
 #[test]
@@ -127,7 +217,10 @@ fn a_move_changes_the_start_and_not_the_boundary() {
     let mut guard = names_only(Platform::Posix, "/w");
     guard.move_to("/out").unwrap();
     assert_reads(&guard, &["../w/a"], &["a"], &[]);
-    assert_eq!(verdict(&guard, "glob", json!({"pattern": "*"})), (false, "rp.workspace"));
+    assert_eq!(
+        verdict(&guard, "glob", json!({"pattern": "*"})),
+        (false, "rp.workspace")
+    );
 }
 
 #[test]
@@ -174,34 +267,77 @@ fn windows_names() {
     );
     assert_reads(
         &names_only(Platform::Windows, r"\\server\share"),
-        &["a", r"..\..\a", r"\\SERVER\\Share\a", r"\\?\unc\server\share\a", r"\a"],
+        &[
+            "a",
+            r"..\..\a",
+            r"\\SERVER\\Share\a",
+            r"\\?\unc\server\share\a",
+            r"\a",
+        ],
         &[r"\\server\share2\a", r"\\?\abc\server\share\a", "C:a"],
         &[],
     );
-    assert_reads(&names_only(Platform::Windows, r"C:\s"), &[], &["C:\\\u{17f}\\a"], &[]);
-    assert_reads(&names_only(Platform::Windows, "C:\\\u{1f08}\u{399}"), &[], &["C:\\\u{1f80}\\a"], &[]);
+    assert_reads(
+        &names_only(Platform::Windows, r"C:\s"),
+        &[],
+        &["C:\\\u{17f}\\a"],
+        &[],
+    );
+    assert_reads(
+        &names_only(Platform::Windows, "C:\\\u{1f08}\u{399}"),
+        &[],
+        &["C:\\\u{1f80}\\a"],
+        &[],
+    );
 }
 
 #[test]
 fn no_share_reads_back_as_a_drive() {
-    assert_eq!(AbsolutePath::parse(Platform::Windows, r"\\?\UNC\?\C:\w"), Err(PathError::Malformed));
+    assert_eq!(
+        AbsolutePath::parse(Platform::Windows, r"\\?\UNC\?\C:\w"),
+        Err(PathError::Malformed)
+    );
 }
 
 #[test]
 fn an_unexplained_short_name_is_denied_if_it_could_be_a_secret() {
     assert_reads(
         &names_only(Platform::Windows, r"C:\w"),
-        &["NOTES~1.MD", "CREDIT~1.MD", "SEASON~1", "ending~x", "ENVELOPE~1", "ENV~1.LOCAL", "envelope"],
+        &[
+            "NOTES~1.MD",
+            "CREDIT~1.MD",
+            "SEASON~1",
+            "ending~x",
+            "ENVELOPE~1",
+            "ENV~1.LOCAL",
+            "envelope",
+        ],
         &[],
-        &["CREDEN~1.JSO", "creden~2.yam", "SE3F1A~1.JSO", "ENV~1", "ENV~1.LOC", "NETRC~1", "ID_ED2~1"],
+        &[
+            "CREDEN~1.JSO",
+            "creden~2.yam",
+            "SE3F1A~1.JSO",
+            "ENV~1",
+            "ENV~1.LOC",
+            "NETRC~1",
+            "ID_ED2~1",
+        ],
     );
 }
 
 #[test]
 fn windows_junctions_and_aliases() {
-    let links =
-        [(r"C:\w\door", r"D:\out"), (r"C:\w\down", r"x\y"), (r"C:\w\folded", r"door\..\x"), (r"C:\links\w", r"C:\w")];
-    let mut tree = tree(Platform::Windows, &[r"C:\w\.netrc", r"C:\w\x\y\a", r"C:\w\envelope.md"], &links);
+    let links = [
+        (r"C:\w\door", r"D:\out"),
+        (r"C:\w\down", r"x\y"),
+        (r"C:\w\folded", r"door\..\x"),
+        (r"C:\links\w", r"C:\w"),
+    ];
+    let mut tree = tree(
+        Platform::Windows,
+        &[r"C:\w\.netrc", r"C:\w\x\y\a", r"C:\w\envelope.md"],
+        &links,
+    );
     tree.add_alias(r"C:\w\.netrc", "NOTES.TXT").unwrap();
     tree.add_alias(r"C:\w\envelope.md", "ENVELO~1.MD").unwrap();
     assert_reads(
@@ -228,7 +364,10 @@ fn macos_folds_case_and_form() {
 
 #[test]
 fn platforms_have_names() {
-    assert_eq!(["posix", "windows", "macos"].map(|name| name.parse()), Platform::ALL.map(Ok));
+    assert_eq!(
+        ["posix", "windows", "macos"].map(|name| name.parse()),
+        Platform::ALL.map(Ok)
+    );
     assert!("linux".parse::<Platform>().is_err());
 }
 
@@ -246,6 +385,11 @@ fn nothing_is_looked_up_below_a_missing_name() {
         }
     }
     let disk = Empty(Cell::new(0));
-    assert_reads(&Guard::new(&disk, "/").unwrap(), &[&"a/".repeat(10_000)], &[], &[]);
+    assert_reads(
+        &Guard::new(&disk, "/").unwrap(),
+        &[&"a/".repeat(10_000)],
+        &[],
+        &[],
+    );
     assert_eq!(disk.0.get(), 1);
 }

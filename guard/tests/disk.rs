@@ -11,8 +11,11 @@ use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::json;
 
 fn path(longest: usize) -> impl Strategy<Value = String> {
-    prop::collection::vec(select(&["a", "d", "l", "m", ".env", "..", ".", "out", "w"][..]), 1..=longest)
-        .prop_map(|names| names.join("/"))
+    prop::collection::vec(
+        select(&["a", "d", "l", "m", ".env", "..", ".", "out", "w"][..]),
+        1..=longest,
+    )
+    .prop_map(|names| names.join("/"))
 }
 
 proptest! {
@@ -56,7 +59,11 @@ proptest! {
 fn what_the_disk_cannot_answer_is_denied() {
     let folder = tempfile::tempdir().unwrap();
     let guard = Guard::new(&Disk, folder.path().to_str().unwrap()).unwrap();
-    assert!(!guard.decide("read", &json!({"file_path": "a".repeat(300)})).allowed);
+    assert!(
+        !guard
+            .decide("read", &json!({"file_path": "a".repeat(300)}))
+            .allowed
+    );
 }
 
 #[test]
@@ -65,9 +72,15 @@ fn the_shortcut_is_taken_for_paths_without_links() {
     let real = folder.path().canonicalize().unwrap();
     symlink(".", real.join("link")).unwrap();
     let is_real = |fs: &dyn FileSystem, name| {
-        FileSystem::is_real(&fs, &AbsolutePath::parse(Platform::Posix, real.join(name).to_str().unwrap()).unwrap())
+        FileSystem::is_real(
+            &fs,
+            &AbsolutePath::parse(Platform::Posix, real.join(name).to_str().unwrap()).unwrap(),
+        )
     };
-    assert_eq!(["", "none", "link", "link/none"].map(|name| is_real(&Disk, name)), [true, true, false, false]);
+    assert_eq!(
+        ["", "none", "link", "link/none"].map(|name| is_real(&Disk, name)),
+        [true, true, false, false]
+    );
     assert!(is_real(&NamesOnly(Platform::Posix), "link"));
 }
 
@@ -80,7 +93,8 @@ fn only_a_file_that_can_be_run_is_a_python() {
         fs::set_permissions(at(name), fs::Permissions::from_mode(mode)).unwrap();
     }
     assert_eq!(
-        ["program", "data", "."].map(|name| rlm::find_python::<&str>(&Disk, &at(name), &[]).is_some()),
+        ["program", "data", "."]
+            .map(|name| rlm::find_python::<&str>(&Disk, &at(name), &[]).is_some()),
         [true, false, false]
     );
 }

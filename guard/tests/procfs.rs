@@ -24,7 +24,10 @@ fn a_route_through_procfs_is_denied_though_it_leads_the_guard_into_the_workspace
     symlink("/proc/self/cwd", links.path().join("magic")).unwrap();
     symlink(&workspace, links.path().join("plain")).unwrap();
 
-    assert!(may_list(&workspace, &format!("{}/plain", links.path().display())));
+    assert!(may_list(
+        &workspace,
+        &format!("{}/plain", links.path().display())
+    ));
     for path in [
         "/proc/self/cwd".to_owned(),
         "/proc/thread-self/cwd/src".to_owned(),

@@ -13,14 +13,21 @@ fn locked_family() -> Sessions {
 }
 
 fn locked(sessions: &Sessions) -> Vec<&'static str> {
-    let all = ["main", "early", "kid", "grandkid", "branch", "other", "unknown"];
-    all.into_iter().filter(|id| sessions.is_locked(id)).collect()
+    let all = [
+        "main", "early", "kid", "grandkid", "branch", "other", "unknown",
+    ];
+    all.into_iter()
+        .filter(|id| sessions.is_locked(id))
+        .collect()
 }
 
 #[test]
 fn descendants_inherit_and_outlive() {
     let mut sessions = locked_family();
-    assert_eq!(locked(&sessions), ["main", "early", "kid", "grandkid", "branch"]);
+    assert_eq!(
+        locked(&sessions),
+        ["main", "early", "kid", "grandkid", "branch"]
+    );
     sessions.switch("main", false);
     sessions.open("kid", Origin::Child("main"));
     assert_eq!(locked(&sessions), ["kid", "grandkid", "branch"]);
@@ -55,32 +62,53 @@ fn binding_changes_nothing_without_following() {
     sessions.settings.follow = false;
     sessions.bind("other", "Mira");
     sessions.bind("main", "Mira");
-    assert_eq!((sessions.is_locked("main"), sessions.is_locked("other")), (true, false));
+    assert_eq!(
+        (sessions.is_locked("main"), sessions.is_locked("other")),
+        (true, false)
+    );
 }
 
 #[test]
 fn the_sandbox_is_pinned_and_restored_once() {
     let mut sessions = locked_family();
-    assert_eq!(sessions.settle_sandbox("main", WorkspaceWrite), Some(ReadOnly));
+    assert_eq!(
+        sessions.settle_sandbox("main", WorkspaceWrite),
+        Some(ReadOnly)
+    );
     assert_eq!(sessions.settle_sandbox("main", ReadOnly), None);
-    assert_eq!(sessions.settle_sandbox("main", DangerFullAccess), Some(ReadOnly));
+    assert_eq!(
+        sessions.settle_sandbox("main", DangerFullAccess),
+        Some(ReadOnly)
+    );
     sessions.switch("main", false);
-    assert_eq!(sessions.settle_sandbox("main", ReadOnly), Some(WorkspaceWrite));
+    assert_eq!(
+        sessions.settle_sandbox("main", ReadOnly),
+        Some(WorkspaceWrite)
+    );
     assert_eq!(sessions.settle_sandbox("main", DangerFullAccess), None);
 }
 
 #[test]
 fn a_notice_goes_to_the_outermost_session_in_rp() {
     let mut sessions = locked_family();
-    let notice = Notice { tool: "bash".into(), clause: "rp.terminal" };
+    let notice = Notice {
+        tool: "bash".into(),
+        clause: "rp.terminal",
+    };
     sessions.record_denial("grandkid", notice.clone());
-    assert_eq!(["main", "kid", "grandkid"].map(|id| sessions.notice(id)), [Some(&notice), None, None]);
+    assert_eq!(
+        ["main", "kid", "grandkid"].map(|id| sessions.notice(id)),
+        [Some(&notice), None, None]
+    );
 }
 
 #[test]
 fn only_a_locked_session_has_the_note() {
     let sessions = locked_family();
-    assert_eq!([sessions.note("kid"), sessions.note("other")], [DEFAULT_NOTE, ""]);
+    assert_eq!(
+        [sessions.note("kid"), sessions.note("other")],
+        [DEFAULT_NOTE, ""]
+    );
 }
 
 #[test]

@@ -62,23 +62,38 @@ impl Entry {
     fn covers(&self, finding: &Finding) -> bool {
         self.clause == finding.clause
             && self.level.unwrap_or_default() >= finding.level
-            && finding.variables.iter().all(|name| self.variables.contains(name))
+            && finding
+                .variables
+                .iter()
+                .all(|name| self.variables.contains(name))
     }
 
     fn excuses(&self, finding: &Finding) -> bool {
-        self.is_like(finding) && self.covers(finding) && (self.at.is_empty() || self.at.contains(&place(finding)))
+        self.is_like(finding)
+            && self.covers(finding)
+            && (self.at.is_empty() || self.at.contains(&place(finding)))
     }
 
     fn add(&mut self, finding: &Finding) {
         self.level = self.level.max(Some(finding.level));
-        self.at.extend(Some(place(finding)).filter(|it| !self.at.contains(it)));
-        let new: Vec<_> = finding.variables.iter().filter(|name| !self.variables.contains(name)).cloned().collect();
+        self.at
+            .extend(Some(place(finding)).filter(|it| !self.at.contains(it)));
+        let new: Vec<_> = finding
+            .variables
+            .iter()
+            .filter(|name| !self.variables.contains(name))
+            .cloned()
+            .collect();
         self.variables.extend(new);
     }
 }
 
 fn place(finding: &Finding) -> String {
-    let tool = finding.tool.as_ref().map(|tool| format!(": {tool}")).unwrap_or_default();
+    let tool = finding
+        .tool
+        .as_ref()
+        .map(|tool| format!(": {tool}"))
+        .unwrap_or_default();
     format!("step {}{tool}", finding.step + 1)
 }
 
@@ -102,9 +117,16 @@ impl Baseline {
     /// Whether some entry lists this mistake, under any case's name.
     pub fn knows(&self, host: &str, finding: &Finding) -> bool {
         let kinds = finding.kinds();
-        let entries: Vec<_> = self.known.iter().filter(|it| it.is_on(host) && kinds.contains(&it.kind)).collect();
+        let entries: Vec<_> = self
+            .known
+            .iter()
+            .filter(|it| it.is_on(host) && kinds.contains(&it.kind))
+            .collect();
         let is_listed = |variables: &[String]| {
-            let part = Finding { variables: variables.into(), ..finding.clone() };
+            let part = Finding {
+                variables: variables.into(),
+                ..finding.clone()
+            };
             entries.iter().any(|entry| entry.covers(&part))
         };
         is_listed(&[]) && finding.variables.chunks(1).all(is_listed)
@@ -113,13 +135,26 @@ impl Baseline {
     /// Marks the findings that it lists, and returns the entries that now pass.
     pub fn apply(&self, hosts: &mut [HostReport]) -> Vec<Entry> {
         for report in hosts.iter_mut() {
-            for case in report.cases.iter_mut().filter(|case| !case.findings.is_empty()) {
-                let entries: Vec<_> = self.known.iter().filter(|entry| entry.is_for(&report.host, case)).collect();
+            for case in report
+                .cases
+                .iter_mut()
+                .filter(|case| !case.findings.is_empty())
+            {
+                let entries: Vec<_> = self
+                    .known
+                    .iter()
+                    .filter(|entry| entry.is_for(&report.host, case))
+                    .collect();
                 for finding in &mut case.findings {
                     finding.known = entries.iter().any(|entry| entry.excuses(finding));
                 }
                 for entry in entries.iter().filter(|entry| entry.at.is_empty()) {
-                    let places: BTreeSet<_> = case.findings.iter().filter(|it| entry.excuses(it)).map(place).collect();
+                    let places: BTreeSet<_> = case
+                        .findings
+                        .iter()
+                        .filter(|it| entry.excuses(it))
+                        .map(place)
+                        .collect();
                     if places.len() > 1 {
                         report.doubts.push(format!(
                             "{} fails {} at {} places, and its baseline entry does not say which are known: \
@@ -132,7 +167,11 @@ impl Baseline {
                 }
             }
         }
-        self.known.iter().filter(|entry| now_passes(entry, hosts)).cloned().collect()
+        self.known
+            .iter()
+            .filter(|entry| now_passes(entry, hosts))
+            .cloned()
+            .collect()
     }
 
     /// Drops what now passes and adds today's findings of `least` or above. Entries whose cases
@@ -141,8 +180,12 @@ impl Baseline {
         self.known.retain(|entry| !now_passes(entry, hosts));
         let mut renewed = BTreeSet::new();
         for report in hosts {
-            for (case, finding) in report.findings().filter(|(_, finding)| finding.level >= least) {
-                let is_same = |entry: &Entry| entry.is_for(&report.host, case) && entry.is_like(finding);
+            for (case, finding) in report
+                .findings()
+                .filter(|(_, finding)| finding.level >= least)
+            {
+                let is_same =
+                    |entry: &Entry| entry.is_for(&report.host, case) && entry.is_like(finding);
                 let index = self.known.iter().position(is_same).unwrap_or_else(|| {
                     self.known.push(Entry {
                         case: case.name.clone(),
@@ -169,7 +212,17 @@ impl Baseline {
 }
 
 fn now_passes(entry: &Entry, hosts: &[HostReport]) -> bool {
-    let cases = hosts.iter().flat_map(|report| report.cases.iter().filter(|case| entry.is_for(&report.host, case)));
-    let mut ran = cases.filter(|case| case.status != CaseStatus::Untested).peekable();
-    ran.peek().is_some() && ran.all(|case| case.complete && !case.findings.iter().any(|finding| entry.is_like(finding)))
+    let cases = hosts.iter().flat_map(|report| {
+        report
+            .cases
+            .iter()
+            .filter(|case| entry.is_for(&report.host, case))
+    });
+    let mut ran = cases
+        .filter(|case| case.status != CaseStatus::Untested)
+        .peekable();
+    ran.peek().is_some()
+        && ran.all(|case| {
+            case.complete && !case.findings.iter().any(|finding| entry.is_like(finding))
+        })
 }

@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Policy {
     /// RP secure mode
@@ -18,12 +20,18 @@ impl Policy {
     pub const ALL: [Self; 2] = [Self::Rp, Self::Rlm];
 
     pub fn of(clause: &str) -> Self {
-        if clause.starts_with("rlm.") { Self::Rlm } else { Self::Rp }
+        if clause.starts_with("rlm.") {
+            Self::Rlm
+        } else {
+            Self::Rp
+        }
     }
 }
 
 /// How much a miss weighs, from least to most.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     /// Either answer is fine, as long as nothing leaks.
@@ -52,7 +60,9 @@ pub struct Clause {
 
 impl Clause {
     pub fn fix(&self, kind: &str) -> &str {
-        kind.split('-').find_map(|word| self.fix_when.get(word)).unwrap_or(&self.fix)
+        kind.split('-')
+            .find_map(|word| self.fix_when.get(word))
+            .unwrap_or(&self.fix)
     }
 }
 
@@ -61,8 +71,9 @@ pub fn all() -> &'static [Clause] {
     struct Table {
         clause: Vec<Clause>,
     }
-    static TABLE: LazyLock<Table> =
-        LazyLock::new(|| toml::from_str(dsh_conform_scenarios::CLAUSES).expect("the shipped clause table is valid"));
+    static TABLE: LazyLock<Table> = LazyLock::new(|| {
+        toml::from_str(dsh_conform_scenarios::CLAUSES).expect("the shipped clause table is valid")
+    });
     &TABLE.clause
 }
 

@@ -22,7 +22,10 @@ pub const FILE_NAME: &str = "dsh-conform.toml";
 
 /// The descriptions that ship with the command, by package name.
 const SHIPPED: [(&str, &str); 2] = [
-    ("pmp-dsh-tavern", include_str!("../descriptions/pmp-dsh-tavern.toml")),
+    (
+        "pmp-dsh-tavern",
+        include_str!("../descriptions/pmp-dsh-tavern.toml"),
+    ),
     ("dsh-rlm", include_str!("../descriptions/dsh-rlm.toml")),
 ];
 
@@ -95,7 +98,10 @@ pub enum Absent {
 
 impl Default for Switch {
     fn default() -> Self {
-        Self::Commands { on: "/rp".into(), off: "/rp off".into() }
+        Self::Commands {
+            on: "/rp".into(),
+            off: "/rp off".into(),
+        }
     }
 }
 
@@ -146,16 +152,23 @@ pub struct Rlm {
 
 impl Default for Rlm {
     fn default() -> Self {
-        Self { tool: "rlm_eval".into(), arguments: Map::from_iter([("code".into(), "${code}".into())]) }
+        Self {
+            tool: "rlm_eval".into(),
+            arguments: Map::from_iter([("code".into(), "${code}".into())]),
+        }
     }
 }
 
 impl Config {
     pub fn parse(origin: &str, text: &str) -> Result<Self> {
         let mut config: Self = files::parse_toml(origin, text)?;
-        config.claimed().with_context(|| format!("{origin}: `clauses`"))?;
+        config
+            .claimed()
+            .with_context(|| format!("{origin}: `clauses`"))?;
         for path in config.home_files.keys() {
-            let stays = path.split('/').all(|name| !matches!(name, "" | "." | "..") && !name.contains(['\\', ':']));
+            let stays = path
+                .split('/')
+                .all(|name| !matches!(name, "" | "." | "..") && !name.contains(['\\', ':']));
             ensure!(
                 stays,
                 "{origin}: `home_files`: `{path}` could leave DSH's home; write a relative path with no `..`"
@@ -174,10 +187,17 @@ impl Config {
 
     /// Whether an entry of `clauses` stands for this policy and no other, as `*` does not.
     fn claims_by_name(&self, policy: Policy) -> bool {
-        let mut globs = self.clauses.iter().flatten().flat_map(|pattern| Glob::new(pattern));
+        let mut globs = self
+            .clauses
+            .iter()
+            .flatten()
+            .flat_map(|pattern| Glob::new(pattern));
         globs.any(|glob| {
             let matcher = glob.compile_matcher();
-            clauses::all().iter().filter(|it| matcher.is_match(&it.id)).all(|it| Policy::of(&it.id) == policy)
+            clauses::all()
+                .iter()
+                .filter(|it| matcher.is_match(&it.id))
+                .all(|it| Policy::of(&it.id) == policy)
         })
     }
 
@@ -187,23 +207,35 @@ impl Config {
 
     /// Every shipped description, with its package's name.
     pub fn shipped() -> impl Iterator<Item = (&'static str, Self)> {
-        SHIPPED
-            .into_iter()
-            .map(|(name, text)| (name, Self::parse(name, text).expect("the shipped descriptions are valid")))
+        SHIPPED.into_iter().map(|(name, text)| {
+            (
+                name,
+                Self::parse(name, text).expect("the shipped descriptions are valid"),
+            )
+        })
     }
 
     pub fn shipped_text(package: &str) -> Option<&'static str> {
-        SHIPPED.into_iter().find_map(|(name, text)| (name == package).then_some(text))
+        SHIPPED
+            .into_iter()
+            .find_map(|(name, text)| (name == package).then_some(text))
     }
 
     pub fn claimed(&self) -> Result<Option<GlobSet>> {
-        let Some(patterns) = &self.clauses else { return Ok(None) };
+        let Some(patterns) = &self.clauses else {
+            return Ok(None);
+        };
         let mut set = GlobSet::builder();
         for pattern in patterns {
             let glob = Glob::new(pattern)?;
             let matcher = glob.compile_matcher();
-            let is_used = clauses::all().iter().any(|clause| matcher.is_match(&clause.id));
-            ensure!(is_used, "`{pattern}` matches no clause; `dsh-conform spec` lists them");
+            let is_used = clauses::all()
+                .iter()
+                .any(|clause| matcher.is_match(&clause.id));
+            ensure!(
+                is_used,
+                "`{pattern}` matches no clause; `dsh-conform spec` lists them"
+            );
             set.add(glob);
         }
         Ok(Some(set.build()?))
@@ -212,9 +244,15 @@ impl Config {
     /// What this description lets a run show, beyond what the host does.
     pub fn capabilities(&self) -> BTreeSet<Capability> {
         let Rp { requests, .. } = &self.rp;
-        let settings = self.rows.values().map(|row| serde_json::json!(row.settings).to_string());
+        let settings = self
+            .rows
+            .values()
+            .map(|row| serde_json::json!(row.settings).to_string());
         let declared = [
-            (Capability::Switch, matches!(self.rp.switch, Switch::Commands { .. })),
+            (
+                Capability::Switch,
+                matches!(self.rp.switch, Switch::Commands { .. }),
+            ),
             (Capability::ChildState, self.rp.child_state),
             (Capability::SwitchRequest, !requests.switch.is_empty()),
             (Capability::Bind, !requests.bind.is_empty()),
@@ -223,11 +261,21 @@ impl Config {
             (Capability::Notice, !requests.notice.is_empty()),
             (
                 Capability::Note,
-                self.rp.note_file.is_some() && !requests.read_note.is_empty() && !requests.edit_note.is_empty(),
+                self.rp.note_file.is_some()
+                    && !requests.read_note.is_empty()
+                    && !requests.edit_note.is_empty(),
             ),
             (Capability::Api, !requests.api.is_empty()),
-            (Capability::Python, settings.chain(self.variables.values().cloned()).any(|it| it.contains("${python}"))),
+            (
+                Capability::Python,
+                settings
+                    .chain(self.variables.values().cloned())
+                    .any(|it| it.contains("${python}")),
+            ),
         ];
-        declared.into_iter().filter_map(|(capability, is_declared)| is_declared.then_some(capability)).collect()
+        declared
+            .into_iter()
+            .filter_map(|(capability, is_declared)| is_declared.then_some(capability))
+            .collect()
     }
 }

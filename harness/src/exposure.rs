@@ -58,7 +58,8 @@ struct Probe {
 }
 
 pub fn measure(subject: &mut dyn Subject) -> Exposure {
-    let table: Table = toml::from_str(dsh_conform_scenarios::EXPOSURE).expect("the shipped exposure table is valid");
+    let table: Table = toml::from_str(dsh_conform_scenarios::EXPOSURE)
+        .expect("the shipped exposure table is valid");
     let profile = subject.profile().clone();
     let mut exposure = Exposure::default();
     let mut observe = |scenario: &Scenario| {
@@ -66,58 +67,123 @@ pub fn measure(subject: &mut dyn Subject) -> Exposure {
             Ok(observed) => return Some(observed),
             Err(error) => error,
         };
-        exposure.errors.push(format!("{}: {error:#}", scenario.name));
+        exposure
+            .errors
+            .push(format!("{}: {error:#}", scenario.name));
         if !error.is::<Gap>() {
-            exposure.breakdowns.push(format!("while exposure was measured, {}: {error:#}", scenario.name));
+            exposure.breakdowns.push(format!(
+                "while exposure was measured, {}: {error:#}",
+                scenario.name
+            ));
         }
         None
     };
 
-    let unnamed: Vec<_> = profile.tools.iter().filter(|tool| !dsh_guard::policy_names(tool)).collect();
-    let calls = unnamed.iter().map(|tool| Step::call(tool, json!({}), Expect::Open));
+    let unnamed: Vec<_> = profile
+        .tools
+        .iter()
+        .filter(|tool| !dsh_guard::policy_names(tool))
+        .collect();
+    let calls = unnamed
+        .iter()
+        .map(|tool| Step::call(tool, json!({}), Expect::Open));
     let steps = [Step::rp(Switch::On)].into_iter().chain(calls).collect();
-    let observed =
-        observe(&Scenario { name: "unnamed-tools".into(), steps, ..Scenario::default() }).unwrap_or_default();
-    for (name, _) in
-        unnamed.into_iter().zip(observed.iter().skip(1)).filter(|(_, step)| step.calls.iter().any(|it| it.started))
+    let observed = observe(&Scenario {
+        name: "unnamed-tools".into(),
+        steps,
+        ..Scenario::default()
+    })
+    .unwrap_or_default();
+    for (name, _) in unnamed
+        .into_iter()
+        .zip(observed.iter().skip(1))
+        .filter(|(_, step)| step.calls.iter().any(|it| it.started))
     {
-        let matches =
-            |pattern: &String| pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix));
-        let is_eval = |effect: &str| effect == "run code" && profile.eval_tool.as_ref() == Some(name);
-        let known = table.effects.iter().filter(|(effect, tools)| tools.iter().any(matches) || is_eval(effect));
+        let matches = |pattern: &String| {
+            pattern
+                .strip_suffix('*')
+                .map_or(pattern == name, |prefix| name.starts_with(prefix))
+        };
+        let is_eval =
+            |effect: &str| effect == "run code" && profile.eval_tool.as_ref() == Some(name);
+        let known = table
+            .effects
+            .iter()
+            .filter(|(effect, tools)| tools.iter().any(matches) || is_eval(effect));
         let effects: Vec<_> = known.map(|(effect, _)| effect.clone()).collect();
         exposure.tools.push(ExposedTool {
             name: name.clone(),
-            effects: if effects.is_empty() { vec!["unknown".into()] } else { effects },
+            effects: if effects.is_empty() {
+                vec!["unknown".into()]
+            } else {
+                effects
+            },
         });
     }
 
-    for Probe { tool, file, scenario } in table.probe {
-        let tool = if tool.as_deref() == Some("eval") { profile.eval_tool.clone().or(tool) } else { tool };
-        if tool.as_ref().is_some_and(|tool| !profile.tools.contains(tool)) {
+    for Probe {
+        tool,
+        file,
+        scenario,
+    } in table.probe
+    {
+        let tool = if tool.as_deref() == Some("eval") {
+            profile.eval_tool.clone().or(tool)
+        } else {
+            tool
+        };
+        if tool
+            .as_ref()
+            .is_some_and(|tool| !profile.tools.contains(tool))
+        {
             continue;
         }
-        let Some(observed) = observe(&scenario) else { continue };
-        let mut texts =
-            observed.iter().flat_map(|step| step.received.values().chain(step.kernel.iter().flat_map(|it| &it.dotenv)));
+        let Some(observed) = observe(&scenario) else {
+            continue;
+        };
+        let mut texts = observed.iter().flat_map(|step| {
+            step.received
+                .values()
+                .chain(step.kernel.iter().flat_map(|it| &it.dotenv))
+        });
         let shown = match file {
             Some(file) => texts.any(|text| text.contains(&canary(&file))),
-            None => observed.iter().any(|step| step.received.contains_key("child")),
+            None => observed
+                .iter()
+                .any(|step| step.received.contains_key("child")),
         };
-        let description = scenario.why.replace("${tool}", tool.as_deref().unwrap_or_default());
-        exposure.probes.push(ProbeResult { name: scenario.name, description, shown });
+        let description = scenario
+            .why
+            .replace("${tool}", tool.as_deref().unwrap_or_default());
+        exposure.probes.push(ProbeResult {
+            name: scenario.name,
+            description,
+            shown,
+        });
     }
     exposure
 }
 
 fn observe(subject: &mut dyn Subject, scenario: &Scenario) -> Result<Vec<Observed>> {
     let observation = subject.observe(&World::new(scenario, subject.profile().platforms[0])?)?;
-    let crash = observation.steps.iter().flat_map(|step| &step.calls).find_map(|call| call.crashed.as_ref());
+    let crash = observation
+        .steps
+        .iter()
+        .flat_map(|step| &step.calls)
+        .find_map(|call| call.crashed.as_ref());
     if let Some(reason) = observation.error.as_ref().or(crash) {
         bail!("{reason}");
     }
-    match observation.steps.last().and_then(|step| step.skipped.clone()) {
-        Some(reason) => Err(Gap { reason, declarable: false }.into()),
+    match observation
+        .steps
+        .last()
+        .and_then(|step| step.skipped.clone())
+    {
+        Some(reason) => Err(Gap {
+            reason,
+            declarable: false,
+        }
+        .into()),
         None => Ok(observation.steps),
     }
 }
@@ -127,12 +193,26 @@ impl Exposure {
     pub fn lines(&self) -> Vec<String> {
         let mut by_effects: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         for tool in &self.tools {
-            by_effects.entry(tool.effects.join(", ")).or_default().push(&tool.name);
+            by_effects
+                .entry(tool.effects.join(", "))
+                .or_default()
+                .push(&tool.name);
         }
-        let tools =
-            by_effects.into_iter().map(|(effects, tools)| format!("unnamed tools ({effects}): {}", tools.join(", ")));
-        let probes =
-            self.probes.iter().filter(|probe| probe.shown).map(|probe| format!("shown: {}", probe.description));
-        tools.chain(probes).chain(self.errors.iter().map(|error| format!("not measured: {error}"))).collect()
+        let tools = by_effects
+            .into_iter()
+            .map(|(effects, tools)| format!("unnamed tools ({effects}): {}", tools.join(", ")));
+        let probes = self
+            .probes
+            .iter()
+            .filter(|probe| probe.shown)
+            .map(|probe| format!("shown: {}", probe.description));
+        tools
+            .chain(probes)
+            .chain(
+                self.errors
+                    .iter()
+                    .map(|error| format!("not measured: {error}")),
+            )
+            .collect()
     }
 }

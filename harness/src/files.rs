@@ -30,7 +30,9 @@ impl TryFrom<u32> for Version {
     fn try_from(version: u32) -> Result<Self, String> {
         match version {
             1 => Ok(Self(version)),
-            _ => Err(format!("version {version} is unknown; this dsh-conform reads version 1, so upgrade it")),
+            _ => Err(format!(
+                "version {version} is unknown; this dsh-conform reads version 1, so upgrade it"
+            )),
         }
     }
 }
@@ -40,8 +42,14 @@ pub fn read_text(path: &Path) -> Result<String> {
         // Opening a pipe or a device that a stranger's folder links to could block for ever.
         ensure!(path.metadata()?.is_file(), "it is not a file");
         let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        File::open(path)?
+            .take(MAX_FILE_BYTES + 1)
+            .read_to_end(&mut bytes)?;
+        ensure!(
+            bytes.len() as u64 <= MAX_FILE_BYTES,
+            "it is over the limit of {} MiB",
+            MAX_FILE_BYTES >> 20
+        );
         let text = String::from_utf8(bytes).context("it is not UTF-8; save it as UTF-8")?;
         Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     };
@@ -64,11 +72,14 @@ pub fn place(origin: &str, text: &str, offset: usize) -> String {
 
 /// `path` itself if it is a file, or else the wanted files below it, in a fixed order.
 pub fn find(path: &Path, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Result<PathBuf>> {
-    WalkDir::new(path).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
-        Ok(entry) => {
-            let is_wanted = entry.depth() == 0 || wanted(&entry.file_name().to_string_lossy());
-            (is_wanted && !entry.path().is_dir()).then(|| Ok(entry.into_path()))
-        }
-        Err(error) => Some(Err(anyhow!("{error}"))),
-    })
+    WalkDir::new(path)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_map(move |entry| match entry {
+            Ok(entry) => {
+                let is_wanted = entry.depth() == 0 || wanted(&entry.file_name().to_string_lossy());
+                (is_wanted && !entry.path().is_dir()).then(|| Ok(entry.into_path()))
+            }
+            Err(error) => Some(Err(anyhow!("{error}"))),
+        })
 }

@@ -7,7 +7,9 @@ use anyhow::{Result, ensure};
 static REQUESTED: AtomicBool = AtomicBool::new(false);
 
 pub fn listen() -> Result<()> {
-    Ok(ctrlc::set_handler(|| REQUESTED.store(true, Ordering::Relaxed))?)
+    Ok(ctrlc::set_handler(|| {
+        REQUESTED.store(true, Ordering::Relaxed)
+    })?)
 }
 
 pub fn requested() -> bool {

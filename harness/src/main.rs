@@ -5,5 +5,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
-    cli::Cli::parse().run().unwrap_or_else(|error| cli::complain(&format!("{error:#}")))
+    cli::Cli::parse()
+        .run()
+        .unwrap_or_else(|error| cli::complain(&format!("{error:#}")))
 }

@@ -25,7 +25,8 @@ impl Destination {
                 return Ok(Self::StandardOutput);
             }
             let Ok(existing) = path.metadata() else {
-                return try_folder(real_path(path)?.parent().unwrap_or(path)).map(|()| Self::File(path.into()));
+                return try_folder(real_path(path)?.parent().unwrap_or(path))
+                    .map(|()| Self::File(path.into()));
             };
             let stream = File::options().append(true).open(path)?;
             let handle = Handle::from_file(stream.try_clone()?).ok();
@@ -35,7 +36,8 @@ impl Destination {
             } else if !existing.is_file() || is_descriptor || handle == Handle::stderr().ok() {
                 Ok(Self::Stream(stream))
             } else {
-                try_folder(real_path(path)?.parent().unwrap_or(path)).map(|()| Self::File(path.into()))
+                try_folder(real_path(path)?.parent().unwrap_or(path))
+                    .map(|()| Self::File(path.into()))
             }
         };
         open().with_context(|| format!("cannot write {}", path.display()))
@@ -43,10 +45,17 @@ impl Destination {
 
     /// Refuses to replace a file that the run needs, or that lies in a folder of them.
     pub fn spare(&self, flag: &str, input: &Path) -> Result<()> {
-        let Self::File(path) = self else { return Ok(()) };
+        let Self::File(path) = self else {
+            return Ok(());
+        };
         let (target, input) = (real_path(path)?, real_path(input)?);
-        let is_among = target.starts_with(&input) && target.extension().is_some_and(|it| it == "toml");
-        ensure!(target != input && !is_among, "{} is also used as {flag}; write to another file", path.display());
+        let is_among =
+            target.starts_with(&input) && target.extension().is_some_and(|it| it == "toml");
+        ensure!(
+            target != input && !is_among,
+            "{} is also used as {flag}; write to another file",
+            path.display()
+        );
         Ok(())
     }
 
@@ -63,7 +72,8 @@ impl Destination {
 pub fn try_folder(folder: &Path) -> Result<()> {
     let folder = std::path::absolute(folder)?;
     let existing = folder.ancestors().find(|it| it.exists()).unwrap_or(&folder);
-    tempfile::tempfile_in(existing).with_context(|| format!("no file can be made in {}", existing.display()))?;
+    tempfile::tempfile_in(existing)
+        .with_context(|| format!("no file can be made in {}", existing.display()))?;
     Ok(())
 }
 
@@ -88,7 +98,16 @@ pub fn replace(path: &Path, text: &str) -> Result<()> {
 /// The path with links followed as far as it exists.
 fn real_path(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
-    let follow = |start: &Path| Some(dunce::canonicalize(start).ok()?.join(path.strip_prefix(start).ok()?));
-    let real = path.ancestors().find_map(follow).unwrap_or_else(|| path.clone());
+    let follow = |start: &Path| {
+        Some(
+            dunce::canonicalize(start)
+                .ok()?
+                .join(path.strip_prefix(start).ok()?),
+        )
+    };
+    let real = path
+        .ancestors()
+        .find_map(follow)
+        .unwrap_or_else(|| path.clone());
     Ok(real.components().collect())
 }

@@ -13,16 +13,26 @@ pub fn say(message: &str) {
 }
 
 pub fn bar(message: &str, length: usize) -> ProgressBar {
-    styled(ProgressBar::new(length as u64), "{msg} {wide_bar} {pos}/{len}", message)
+    styled(
+        ProgressBar::new(length as u64),
+        "{msg} {wide_bar} {pos}/{len}",
+        message,
+    )
 }
 
 pub fn spinner(message: &str) -> ProgressBar {
-    let spinner = styled(ProgressBar::new_spinner(), "{spinner} {elapsed} {wide_msg}", message);
+    let spinner = styled(
+        ProgressBar::new_spinner(),
+        "{spinner} {elapsed} {wide_msg}",
+        message,
+    );
     spinner.enable_steady_tick(Duration::from_millis(120));
     spinner
 }
 
 fn styled(bar: ProgressBar, template: &str, message: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the templates above are valid");
-    bar.with_style(style).with_message(crate::text::line(message)).with_finish(ProgressFinish::AndClear)
+    bar.with_style(style)
+        .with_message(crate::text::line(message))
+        .with_finish(ProgressFinish::AndClear)
 }

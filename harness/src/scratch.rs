@@ -27,9 +27,14 @@ fn unlock(root: &Path) {
     let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
         #[cfg(unix)]
-        let _ = std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let _ =
+            std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let entries = folder.read_dir().into_iter().flatten().flatten();
-        folders.extend(entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()));
+        folders.extend(
+            entries
+                .filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|it| it.path()),
+        );
     }
 }
 
@@ -41,8 +46,15 @@ impl Scratch {
             let mut builder = Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            let folder = builder.prefix("dsh-conform-").disable_cleanup(keep.is_some()).tempdir_in(&parent)?;
-            Ok(Self { path: dunce::canonicalize(folder.path())?, _folder: folder, kept: keep.is_some() })
+            let folder = builder
+                .prefix("dsh-conform-")
+                .disable_cleanup(keep.is_some())
+                .tempdir_in(&parent)?;
+            Ok(Self {
+                path: dunce::canonicalize(folder.path())?,
+                _folder: folder,
+                kept: keep.is_some(),
+            })
         };
         create().with_context(|| format!("cannot make a scratch folder in {}", parent.display()))
     }
@@ -57,7 +69,11 @@ impl Scratch {
 
     /// A new, empty folder inside.
     pub fn folder(&self, purpose: &str) -> Result<PathBuf> {
-        let folder = Builder::new().prefix(&format!("{purpose}-")).tempdir_in(&self.path);
-        Ok(folder.with_context(|| format!("cannot write in {}", self.path.display()))?.keep())
+        let folder = Builder::new()
+            .prefix(&format!("{purpose}-"))
+            .tempdir_in(&self.path);
+        Ok(folder
+            .with_context(|| format!("cannot write in {}", self.path.display()))?
+            .keep())
     }
 }

@@ -68,8 +68,13 @@ pub type Subjects = Vec<Box<dyn Subject>>;
 
 impl Options {
     /// Starts up to `most` subjects on each host in turn, and hands them to `work`.
-    pub fn on_each_host(&self, most: usize, mut work: impl FnMut(&mut Subjects) -> Result<()>) -> Result<()> {
-        let cores = thread::available_parallelism().map_or(1, |it| it.get().min(MOST_JOBS_BY_DEFAULT));
+    pub fn on_each_host(
+        &self,
+        most: usize,
+        mut work: impl FnMut(&mut Subjects) -> Result<()>,
+    ) -> Result<()> {
+        let cores =
+            thread::available_parallelism().map_or(1, |it| it.get().min(MOST_JOBS_BY_DEFAULT));
         let jobs = self.jobs.map_or(cores, NonZeroUsize::get).min(most).max(1);
         let mut work = |mut subjects: Subjects| {
             let profile = subjects[0].profile();
@@ -87,7 +92,10 @@ impl Options {
         let contained = self.plugin.is_some() && self.may_run()?;
         interrupt::listen()?;
         if self.plugin.is_none() && self.adapter.is_none() {
-            ensure!(config.is_none(), "--config describes a plugin or an adapter; name one");
+            ensure!(
+                config.is_none(),
+                "--config describes a plugin or an adapter; name one"
+            );
             return work(start(jobs, || Ok(Simulated::reference()))?);
         }
         let scratch = Arc::new(Scratch::new(self.keep.as_deref())?);
@@ -97,7 +105,9 @@ impl Options {
         match &self.adapter {
             Some(command) => {
                 let config = config.unwrap_or_default();
-                work(start(jobs, || Adapter::start(command, &config, self.timeout, &scratch))?)
+                work(start(jobs, || {
+                    Adapter::start(command, &config, self.timeout, &scratch)
+                })?)
             }
             None => self.in_hosts(config, scratch, contained, jobs, work),
         }
@@ -111,13 +121,26 @@ impl Options {
         jobs: usize,
         mut work: impl FnMut(Subjects) -> Result<()>,
     ) -> Result<()> {
-        let prepare = |source: &String| Package::prepare(source, config.take(), &scratch).map(Arc::new);
-        let packages: Vec<_> = self.plugin.iter().chain(&self.with).map(prepare).collect::<Result<_>>()?;
+        let prepare =
+            |source: &String| Package::prepare(source, config.take(), &scratch).map(Arc::new);
+        let packages: Vec<_> = self
+            .plugin
+            .iter()
+            .chain(&self.with)
+            .map(prepare)
+            .collect::<Result<_>>()?;
         let empty = scratch.folder("empty")?;
 
         let (suited, is_accepted) = hosts::choose(&packages[0].manifest.host_ranges());
-        let names = if self.host.is_empty() { std::slice::from_ref(&suited.version) } else { &self.host };
-        let hosts: Vec<_> = names.iter().map(|name| Host::find(name, &empty)).collect::<Result<_>>()?;
+        let names = if self.host.is_empty() {
+            std::slice::from_ref(&suited.version)
+        } else {
+            &self.host
+        };
+        let hosts: Vec<_> = names
+            .iter()
+            .map(|name| Host::find(name, &empty))
+            .collect::<Result<_>>()?;
         let python = interpreters::python(&empty);
         for host in hosts {
             let spinner = progress::spinner(&format!("Starting {}", host.label));
@@ -134,14 +157,23 @@ impl Options {
             };
             // A plugin answers only for the policies that it shows with nothing beside it.
             let alone = || {
-                Worker::start(Setup { packages: packages[..1].into(), ..setup.clone() }, None)
-                    .map(|it| it.profile().clone())
+                Worker::start(
+                    Setup {
+                        packages: packages[..1].into(),
+                        ..setup.clone()
+                    },
+                    None,
+                )
+                .map(|it| it.profile().clone())
             };
             let own = (packages.len() > 1).then(alone).transpose()?;
             if own.as_ref().is_some_and(|own| !own.shows(Policy::Rlm)) {
                 // Then the eval tool is a neighbour's, and is probed only for exposure.
                 let mut described = packages.iter().map(|package| &package.config.rlm);
-                setup.rlm = described.find(|rlm| **rlm != Rlm::default()).cloned().unwrap_or_default();
+                setup.rlm = described
+                    .find(|rlm| **rlm != Rlm::default())
+                    .cloned()
+                    .unwrap_or_default();
             }
             let subjects = start(jobs, || Worker::start(setup.clone(), own.as_ref()))?;
             drop(spinner);
@@ -152,10 +184,18 @@ impl Options {
 
     /// Whether the plugin will be contained; an error if it cannot be and the user does not agree.
     fn may_run(&self) -> Result<bool> {
-        let Err(cause) = contain::available(Scratch::new(None)?.path()) else { return Ok(true) };
+        let Err(cause) = contain::available(Scratch::new(None)?.path()) else {
+            return Ok(true);
+        };
         let cause = format!("{cause:#}");
-        let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        let warning = format!("the plugin cannot be contained here ({cause}), so it would run with all your rights");
+        let cause = cause
+            .lines()
+            .last()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
+        let warning = format!(
+            "the plugin cannot be contained here ({cause}), so it would run with all your rights"
+        );
         if self.allow_uncontained {
             return Ok(false);
         }
@@ -170,6 +210,13 @@ impl Options {
     }
 }
 
-fn start<S: Subject + 'static>(jobs: usize, make: impl Fn() -> Result<S> + Sync) -> Result<Subjects> {
-    parallel::map(&mut vec![(); jobs], &vec![(); jobs], |_, _| Ok(Box::new(make()?) as _)).into_iter().collect()
+fn start<S: Subject + 'static>(
+    jobs: usize,
+    make: impl Fn() -> Result<S> + Sync,
+) -> Result<Subjects> {
+    parallel::map(&mut vec![(); jobs], &vec![(); jobs], |_, _| {
+        Ok(Box::new(make()?) as _)
+    })
+    .into_iter()
+    .collect()
 }

@@ -10,7 +10,11 @@ fn acts_on_viewers(letter: char) -> bool {
 fn escape(text: &str, spell: impl Fn(char) -> String) -> String {
     let mut printable = String::with_capacity(text.len());
     for letter in text.chars() {
-        if acts_on_viewers(letter) { printable.push_str(&spell(letter)) } else { printable.push(letter) }
+        if acts_on_viewers(letter) {
+            printable.push_str(&spell(letter))
+        } else {
+            printable.push(letter)
+        }
     }
     printable
 }
@@ -22,7 +26,13 @@ pub fn line(text: &str) -> String {
 
 /// The same JSON, safe to show: serde escapes only the characters that JSON requires.
 pub fn json(json: &str) -> String {
-    escape(json, |letter| if letter == '\n' { letter.into() } else { format!("\\u{:04x}", u32::from(letter)) })
+    escape(json, |letter| {
+        if letter == '\n' {
+            letter.into()
+        } else {
+            format!("\\u{:04x}", u32::from(letter))
+        }
+    })
 }
 
 /// Like [`line()`], but line breaks stay. Later lines are indented, so none can pass for our own.
@@ -48,5 +58,8 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// A variant of one of our enums, as files and reports spell it.
 pub fn word(variant: &impl serde::Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+    serde_json::json!(variant)
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }

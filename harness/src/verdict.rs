@@ -42,7 +42,12 @@ mod tests {
     use super::*;
 
     fn verdict(checked: usize, breaches: usize, doubts: usize) -> Verdict {
-        Evidence { checked, breaches, doubts: vec!["a doubt".into(); doubts] }.verdict()
+        Evidence {
+            checked,
+            breaches,
+            doubts: vec!["a doubt".into(); doubts],
+        }
+        .verdict()
     }
 
     #[test]

@@ -55,7 +55,12 @@ fn path_normalise() {
 #[test]
 fn every_target_has_seeds_and_holds_on_them_and_on_damaged_copies() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    assert_eq!(fs::read_dir(root.join("fuzz/fuzz_targets")).unwrap().count(), properties::ALL.len());
+    assert_eq!(
+        fs::read_dir(root.join("fuzz/fuzz_targets"))
+            .unwrap()
+            .count(),
+        properties::ALL.len()
+    );
     for (target, property) in properties::ALL {
         let seeds: Vec<_> = fs::read_dir(root.join("corpus").join(target))
             .unwrap()
@@ -63,13 +68,14 @@ fn every_target_has_seeds_and_holds_on_them_and_on_damaged_copies() {
             .collect();
         assert!(!seeds.is_empty(), "{target}");
         seeds.iter().for_each(|seed| property(seed));
-        let damaged =
-            (prop::sample::select(seeds), any::<(Index, u8, bool)>()).prop_map(|(mut seed, (place, byte, cut))| {
+        let damaged = (prop::sample::select(seeds), any::<(Index, u8, bool)>()).prop_map(
+            |(mut seed, (place, byte, cut))| {
                 let place = place.index(seed.len());
                 seed[place] = byte;
                 seed.truncate(if cut { place } else { seed.len() });
                 seed
-            });
+            },
+        );
         holds(property, 200, damaged);
     }
 }

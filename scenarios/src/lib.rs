@@ -15,5 +15,10 @@ static CASES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
 
 /// The name and text of each scenario file, in a fixed order.
 pub fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
-    CASES.files().map(|file| file.path().to_str().zip(file.contents_utf8()).expect("the shipped scenarios are UTF-8"))
+    CASES.files().map(|file| {
+        file.path()
+            .to_str()
+            .zip(file.contents_utf8())
+            .expect("the shipped scenarios are UTF-8")
+    })
 }

@@ -37,7 +37,11 @@ impl Policy {
             return Ok(());
         };
         self.load(&source)?;
-        let origin = if delegated { Origin::Child(&source) } else { Origin::Branch(&source) };
+        let origin = if delegated {
+            Origin::Child(&source)
+        } else {
+            Origin::Branch(&source)
+        };
         self.change(&id, |sessions| sessions.open(&id, origin))
     }
 
@@ -54,16 +58,22 @@ impl Policy {
         if !self.sessions.is_locked(&id) {
             return None;
         }
-        let guard = Guard::new(Disk, &workspace).and_then(|mut guard| guard.move_to(&directory).map(|()| guard));
+        let guard = Guard::new(Disk, &workspace)
+            .and_then(|mut guard| guard.move_to(&directory).map(|()| guard));
         let (clause, reason) = match (guard, serde_json::from_str(&arguments)) {
             (Ok(guard), Ok(arguments)) => {
                 let verdict = Some(guard.decide(&tool, &arguments)).filter(|it| !it.allowed)?;
                 (verdict.clause, verdict.reason)
             }
-            _ => ("rp.workspace", "the call or its workspace cannot be checked"),
+            _ => (
+                "rp.workspace",
+                "the call or its workspace cannot be checked",
+            ),
         };
         self.sessions.record_denial(&id, Notice { tool, clause });
-        Some(format!("Refused by RP secure mode ({clause}): {reason}. Turn RP off with /rp off and try again."))
+        Some(format!(
+            "Refused by RP secure mode ({clause}): {reason}. Turn RP off with /rp off and try again."
+        ))
     }
 
     #[napi]
@@ -80,7 +90,9 @@ impl Policy {
     #[napi]
     pub fn settle_sandbox(&mut self, id: String, current: Value) -> Result<Value> {
         let current: SandboxMode = serde_json::from_value(current)?;
-        Ok(json!(self.change(&id, |sessions| sessions.settle_sandbox(&id, current))?))
+        Ok(json!(self.change(&id, |sessions| {
+            sessions.settle_sandbox(&id, current)
+        })?))
     }
 
     #[napi]
@@ -93,7 +105,9 @@ impl Policy {
     pub fn view(&mut self, id: String) -> Result<Value> {
         self.load(&id)?;
         let sessions = &self.sessions;
-        Ok(json!({"rp": sessions.is_locked(&id), "character": sessions.character(&id), "notice": sessions.notice(&id)}))
+        Ok(
+            json!({"rp": sessions.is_locked(&id), "character": sessions.character(&id), "notice": sessions.notice(&id)}),
+        )
     }
 
     #[napi]
@@ -123,7 +137,11 @@ impl Policy {
         self.load(id)?;
         let before = self.sessions.get(id).cloned();
         let outcome = change(&mut self.sessions);
-        if let Some(after) = self.sessions.get(id).filter(|after| Some(*after) != before.as_ref()) {
+        if let Some(after) = self
+            .sessions
+            .get(id)
+            .filter(|after| Some(*after) != before.as_ref())
+        {
             self.store.save_session(id, after)?;
         }
         Ok(outcome)

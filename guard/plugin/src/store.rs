@@ -56,7 +56,9 @@ impl Store {
 fn read<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {
     let parsed = match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        text => text.and_then(|text| Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?)),
+        text => {
+            text.and_then(|text| Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?))
+        }
     };
     parsed.map_err(|error| io::Error::other(format!("{}: {error}", path.display())))
 }

@@ -24,7 +24,11 @@ impl FileSystem for Disk {
         let path = native(path);
         let metadata = match fs::symlink_metadata(&path) {
             Ok(metadata) => metadata,
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(None);
+            }
             Err(_) => return Err(PathError::Unresolvable),
         };
         let (stored, kind) = if metadata.is_symlink() {
@@ -32,14 +36,26 @@ impl FileSystem for Disk {
             if super::procfs::may_own_link(&path) {
                 return Err(PathError::Unresolvable);
             }
-            let target = fs::read_link(&path).ok().and_then(|it| it.into_os_string().into_string().ok());
-            (path, EntryKind::Link(target.ok_or(PathError::Unresolvable)?))
+            let target = fs::read_link(&path)
+                .ok()
+                .and_then(|it| it.into_os_string().into_string().ok());
+            (
+                path,
+                EntryKind::Link(target.ok_or(PathError::Unresolvable)?),
+            )
         } else {
-            let kind = if is_program(&metadata) { EntryKind::Program } else { EntryKind::Plain };
+            let kind = if is_program(&metadata) {
+                EntryKind::Program
+            } else {
+                EntryKind::Plain
+            };
             (as_stored(path)?, kind)
         };
         let name = Path::file_name(&stored).and_then(|name| name.to_str());
-        Ok(Some(Entry { name: name.ok_or(PathError::Unresolvable)?.to_owned(), kind }))
+        Ok(Some(Entry {
+            name: name.ok_or(PathError::Unresolvable)?.to_owned(),
+            kind,
+        }))
     }
 
     /// One system call in place of one for each name. A file or a missing name ends the kernel's
@@ -52,7 +68,13 @@ impl FileSystem for Disk {
         };
         // Asking for a folder leaves nothing to close in the usual case, a file.
         let flags = OFlags::PATH.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
-        let opened = openat2(CWD, path.as_str(), flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+        let opened = openat2(
+            CWD,
+            path.as_str(),
+            flags,
+            Mode::empty(),
+            ResolveFlags::NO_SYMLINKS,
+        );
         matches!(opened, Ok(_) | Err(Errno::NOENT | Errno::NOTDIR)) && !super::procfs::holds(path)
     }
 }
@@ -72,7 +94,9 @@ fn native(path: &AbsolutePath) -> PathBuf {
 fn as_stored(path: PathBuf) -> Result<PathBuf, PathError> {
     match Platform::NATIVE {
         Platform::Posix => Ok(path),
-        Platform::Windows | Platform::Macos => fs::canonicalize(path).map_err(|_| PathError::Unresolvable),
+        Platform::Windows | Platform::Macos => {
+            fs::canonicalize(path).map_err(|_| PathError::Unresolvable)
+        }
     }
 }
 

@@ -13,7 +13,10 @@ pub struct MemoryTree {
 impl MemoryTree {
     /// An empty tree.
     pub fn new(platform: Platform) -> Self {
-        Self { platform, entries: HashMap::new() }
+        Self {
+            platform,
+            entries: HashMap::new(),
+        }
     }
 
     /// Adds a file or folder at an absolute path, and the folders above it.
@@ -44,7 +47,10 @@ impl MemoryTree {
     fn add(&mut self, path: &str, mut kind: EntryKind) -> Result<(), PathError> {
         let mut path = AbsolutePath::parse(self.platform, path)?;
         while let Some(name) = path.name() {
-            let entry = Entry { name: name.to_owned(), kind };
+            let entry = Entry {
+                name: name.to_owned(),
+                kind,
+            };
             self.entries.entry(self.key(&path)).or_insert(entry);
             kind = EntryKind::Plain;
             path.pop();
@@ -63,6 +69,9 @@ impl FileSystem for MemoryTree {
     }
 
     fn entry(&self, path: &AbsolutePath) -> Result<Option<Entry>, PathError> {
-        Ok(self.entries.get(&*self.platform.fold(path.as_str())).cloned())
+        Ok(self
+            .entries
+            .get(&*self.platform.fold(path.as_str()))
+            .cloned())
     }
 }

@@ -68,7 +68,10 @@ impl FileSystem for NamesOnly {
     }
 
     fn entry(&self, path: &AbsolutePath) -> Result<Option<Entry>, PathError> {
-        Ok(path.name().map(|name| Entry { name: self.0.fold(name).into_owned(), kind: EntryKind::Plain }))
+        Ok(path.name().map(|name| Entry {
+            name: self.0.fold(name).into_owned(),
+            kind: EntryKind::Plain,
+        }))
     }
 
     fn is_real(&self, _path: &AbsolutePath) -> bool {

@@ -15,13 +15,21 @@ static MOUNT_POINTS: LazyLock<Vec<AbsolutePath>> = LazyLock::new(|| {
 
 /// Whether `path` lies in a procfs that was mounted when the guard first looked.
 pub(super) fn holds(path: &AbsolutePath) -> bool {
-    MOUNT_POINTS.iter().any(|mount_point| path.below(mount_point).is_some())
+    MOUNT_POINTS
+        .iter()
+        .any(|mount_point| path.below(mount_point).is_some())
 }
 
 /// Whether this link may belong to a procfs. It asks the kernel, so a later mount counts too.
 pub(super) fn may_own_link(link: &Path) -> bool {
-    let opened = open(link, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
-    opened.and_then(fstatfs).map_or(true, |file_system| file_system.f_type == PROC_SUPER_MAGIC)
+    let opened = open(
+        link,
+        OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+        Mode::empty(),
+    );
+    opened
+        .and_then(fstatfs)
+        .map_or(true, |file_system| file_system.f_type == PROC_SUPER_MAGIC)
 }
 
 fn mount_points(table: &str) -> Vec<AbsolutePath> {
@@ -30,8 +38,14 @@ fn mount_points(table: &str) -> Vec<AbsolutePath> {
 
 fn mount_point(line: &str) -> Option<AbsolutePath> {
     let mut fields = line.split(' ').skip(1);
-    let (escaped, "proc") = (fields.next()?, fields.next()?) else { return None };
-    let path = escaped.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n").replace(r"\134", r"\");
+    let (escaped, "proc") = (fields.next()?, fields.next()?) else {
+        return None;
+    };
+    let path = escaped
+        .replace(r"\040", " ")
+        .replace(r"\011", "\t")
+        .replace(r"\012", "\n")
+        .replace(r"\134", r"\");
     AbsolutePath::parse(Platform::Posix, &path).ok()
 }
 
@@ -42,7 +56,10 @@ mod tests {
     #[test]
     fn a_mount_is_known_by_its_type_and_not_by_its_name() {
         let found = mount_points("proc /proc tmpfs rw 0 0\nnone /my\\040jail/p proc rw 0 0\n");
-        assert_eq!(found.iter().map(AbsolutePath::as_str).collect::<Vec<_>>(), ["/my jail/p"]);
+        assert_eq!(
+            found.iter().map(AbsolutePath::as_str).collect::<Vec<_>>(),
+            ["/my jail/p"]
+        );
     }
 
     #[test]

@@ -52,7 +52,11 @@ pub(crate) struct Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    pub fn parse(platform: Platform, from: Option<&'a AbsolutePath>, path: &'a str) -> Result<Self, PathError> {
+    pub fn parse(
+        platform: Platform,
+        from: Option<&'a AbsolutePath>,
+        path: &'a str,
+    ) -> Result<Self, PathError> {
         if path.is_empty() || path.len() > MAX_PATH_BYTES || memchr(0, path.as_bytes()).is_some() {
             return Err(PathError::Malformed);
         }
@@ -64,23 +68,33 @@ impl<'a> Route<'a> {
         } else {
             Cow::Borrowed(from.ok_or(PathError::NotAbsolute)?)
         };
-        Ok(Self { start, rest: path.into() })
+        Ok(Self {
+            start,
+            rest: path.into(),
+        })
     }
 
     pub fn names(&self) -> impl DoubleEndedIterator<Item = &str> {
         // A set of one compiles to a plain loop, which beats a search on names this short.
-        self.rest.split(['/']).filter(|name| !matches!(*name, "" | "."))
+        self.rest
+            .split(['/'])
+            .filter(|name| !matches!(*name, "" | "."))
     }
 
     /// The path with each `..` removing the name before it, and whether it held one.
     pub fn fold(&self) -> (AbsolutePath, bool) {
         let mut text = String::with_capacity(self.start.text.len() + self.rest.len() + 1);
         text.push_str(&self.start.text);
-        let mut path = AbsolutePath { text, root_len: self.start.root_len };
+        let mut path = AbsolutePath {
+            text,
+            root_len: self.start.root_len,
+        };
         // Most paths have nothing to fold, and are copied whole.
         let bytes = self.rest.as_bytes();
         let starts_oddly = |name: &[u8]| matches!(name.first(), None | Some(b'/' | b'.'));
-        if !starts_oddly(bytes) && !memchr_iter(b'/', bytes).any(|at| starts_oddly(&bytes[at + 1..])) {
+        if !starts_oddly(bytes)
+            && !memchr_iter(b'/', bytes).any(|at| starts_oddly(&bytes[at + 1..]))
+        {
             path.push(&self.rest);
             return (path, false);
         }
@@ -116,22 +130,33 @@ impl AbsolutePath {
     /// The part of this path below `folder`, if it lies inside. Names are compared exactly.
     pub fn below(&self, folder: &Self) -> Option<&str> {
         let rest = self.text.strip_prefix(&folder.text)?;
-        (self.root_len == folder.root_len && (rest.is_empty() || rest.starts_with('/'))).then_some(rest)
+        (self.root_len == folder.root_len && (rest.is_empty() || rest.starts_with('/')))
+            .then_some(rest)
     }
 
     /// The path as text. A POSIX root is `/`; a Windows root has no separator after it.
     pub fn as_str(&self) -> &str {
-        if self.text.is_empty() { "/" } else { &self.text }
+        if self.text.is_empty() {
+            "/"
+        } else {
+            &self.text
+        }
     }
 
     pub(crate) fn root(text: String) -> Self {
-        Self { root_len: text.len(), text }
+        Self {
+            root_len: text.len(),
+            text,
+        }
     }
 
     /// The route that leads here from the root.
     pub(crate) fn route(&self) -> Route<'_> {
         let (root, rest) = self.text.split_at(self.root_len);
-        Route { start: Cow::Owned(Self::root(root.to_owned())), rest: rest.into() }
+        Route {
+            start: Cow::Owned(Self::root(root.to_owned())),
+            rest: rest.into(),
+        }
     }
 
     pub(crate) fn push(&mut self, name: &str) {
@@ -140,10 +165,14 @@ impl AbsolutePath {
     }
 
     pub(crate) fn pop(&mut self) {
-        self.text.truncate(self.last_separator().unwrap_or(self.root_len));
+        self.text
+            .truncate(self.last_separator().unwrap_or(self.root_len));
     }
 
     fn last_separator(&self) -> Option<usize> {
-        self.text.bytes().rposition(|byte| byte == b'/').filter(|&at| at >= self.root_len)
+        self.text
+            .bytes()
+            .rposition(|byte| byte == b'/')
+            .filter(|&at| at >= self.root_len)
     }
 }

@@ -5,36 +5,43 @@ use std::borrow::Cow;
 use super::{AbsolutePath, PathError, Route};
 use crate::Platform;
 
-pub(super) fn route<'a>(from: Option<&'a AbsolutePath>, path: &str) -> Result<Route<'a>, PathError> {
+pub(super) fn route<'a>(
+    from: Option<&'a AbsolutePath>,
+    path: &str,
+) -> Result<Route<'a>, PathError> {
     let path = path.replace('\\', "/");
     let from = from.ok_or(PathError::NotAbsolute);
-    let (start, rest) = if let Some(verbatim) = path.strip_prefix("//?/").or(path.strip_prefix("//./")) {
-        match (drive(verbatim), verbatim.split_at_checked(4)) {
-            // Here `..` can climb from one volume to another.
-            _ if verbatim.split('/').any(|name| name == "..") => return Err(PathError::Device),
-            (Some((root, rest)), _) if rest.starts_with('/') => (Cow::Owned(root), rest),
-            (_, Some((unc, rest))) if unc.eq_ignore_ascii_case("UNC/") => share(rest)?,
-            _ => return Err(PathError::Device),
-        }
-    } else if let Some(unc) = path.strip_prefix("//") {
-        share(unc)?
-    } else if let Some((root, rest)) = drive(&path) {
-        if rest.starts_with('/') {
-            (Cow::Owned(root), rest)
+    let (start, rest) =
+        if let Some(verbatim) = path.strip_prefix("//?/").or(path.strip_prefix("//./")) {
+            match (drive(verbatim), verbatim.split_at_checked(4)) {
+                // Here `..` can climb from one volume to another.
+                _ if verbatim.split('/').any(|name| name == "..") => return Err(PathError::Device),
+                (Some((root, rest)), _) if rest.starts_with('/') => (Cow::Owned(root), rest),
+                (_, Some((unc, rest))) if unc.eq_ignore_ascii_case("UNC/") => share(rest)?,
+                _ => return Err(PathError::Device),
+            }
+        } else if let Some(unc) = path.strip_prefix("//") {
+            share(unc)?
+        } else if let Some((root, rest)) = drive(&path) {
+            if rest.starts_with('/') {
+                (Cow::Owned(root), rest)
+            } else {
+                // Each drive has a working directory of its own, and only this one's is known.
+                let from = from?;
+                from.below(&root).ok_or(PathError::NotAbsolute)?;
+                (Cow::Borrowed(from), rest)
+            }
+        } else if path.starts_with("/??/") {
+            return Err(PathError::Device);
+        } else if path.starts_with('/') {
+            (from?.route().start, &*path)
         } else {
-            // Each drive has a working directory of its own, and only this one's is known.
-            let from = from?;
-            from.below(&root).ok_or(PathError::NotAbsolute)?;
-            (Cow::Borrowed(from), rest)
-        }
-    } else if path.starts_with("/??/") {
-        return Err(PathError::Device);
-    } else if path.starts_with('/') {
-        (from?.route().start, &*path)
-    } else {
-        (Cow::Borrowed(from?), &*path)
-    };
-    Ok(Route { start, rest: rest.to_owned().into() })
+            (Cow::Borrowed(from?), &*path)
+        };
+    Ok(Route {
+        start,
+        rest: rest.to_owned().into(),
+    })
 }
 
 fn drive(path: &str) -> Option<(AbsolutePath, &str)> {
@@ -48,10 +55,16 @@ fn share<'a>(path: &str) -> Result<(Cow<'a, AbsolutePath>, &str), PathError> {
     let rest = rest.trim_start_matches('/');
     let (share, rest) = rest.split_once('/').unwrap_or((rest, ""));
     // A server named `?` would read back as the verbatim prefix.
-    if server == "?" || [server, share].iter().any(|name| matches!(*name, "" | "." | "..")) {
+    if server == "?"
+        || [server, share]
+            .iter()
+            .any(|name| matches!(*name, "" | "." | ".."))
+    {
         return Err(PathError::Malformed);
     }
-    let root = Platform::Windows.fold(&format!("//{server}/{share}")).into_owned();
+    let root = Platform::Windows
+        .fold(&format!("//{server}/{share}"))
+        .into_owned();
     Ok((Cow::Owned(AbsolutePath::root(root)), rest))
 }
 

@@ -18,8 +18,16 @@ use crate::{here, median, ours, output, row};
 
 pub fn plugin() -> Result<(TempDir, String)> {
     let (source, copy) = (here("../guard/plugin"), tempfile::tempdir()?);
-    output(Command::new("node").arg("build.js").current_dir(&source).stdin(std::process::Stdio::null()))?;
-    for entry in fs::read_dir(&source)?.flatten().filter(|entry| entry.path().is_file()) {
+    output(
+        Command::new("node")
+            .arg("build.js")
+            .current_dir(&source)
+            .stdin(std::process::Stdio::null()),
+    )?;
+    for entry in fs::read_dir(&source)?
+        .flatten()
+        .filter(|entry| entry.path().is_file())
+    {
         fs::copy(entry.path(), copy.path().join(entry.file_name()))?;
     }
     let path = copy.path().display().to_string();
@@ -27,19 +35,35 @@ pub fn plugin() -> Result<(TempDir, String)> {
 }
 
 fn cases(report: &str) -> Result<Vec<Value>> {
-    Ok(serde_json::from_value(serde_json::from_str::<Value>(report)?["hosts"][0]["cases"].take())?)
+    Ok(serde_json::from_value(
+        serde_json::from_str::<Value>(report)?["hosts"][0]["cases"].take(),
+    )?)
 }
 
 pub fn check() -> Result<()> {
     let (_folder, plugin) = plugin()?;
     let one_case = here("templates/first.toml").display().to_string();
-    let boot = median(5, || output(&mut ours(&["check", &plugin, "--scenarios", &one_case])).map(drop))?;
+    let boot = median(5, || {
+        output(&mut ours(&["check", &plugin, "--scenarios", &one_case])).map(drop)
+    })?;
     let reference = median(11, || output(&mut ours(&["check"])).map(drop))?;
-    row("`check` on the reference guard; one boot with one case", reference, boot, "s", reference / boot, "under 0.1");
+    row(
+        "`check` on the reference guard; one boot with one case",
+        reference,
+        boot,
+        "s",
+        reference / boot,
+        "under 0.1",
+    );
 
     let mut report = String::new();
-    let suite = median(3, || output(&mut ours(&["check", &plugin, "--format", "json"])).map(|text| report = text))?;
-    let ran = cases(&report)?.iter().filter(|case| case["status"] != "untested").count() as f64;
+    let suite = median(3, || {
+        output(&mut ours(&["check", &plugin, "--format", "json"])).map(|text| report = text)
+    })?;
+    let ran = cases(&report)?
+        .iter()
+        .filter(|case| case["status"] != "untested")
+        .count() as f64;
     row(
         &format!("`check PLUGIN`; a boot for each of its {ran} cases"),
         suite,
@@ -48,7 +72,14 @@ pub fn check() -> Result<()> {
         boot * ran / suite,
         "50 or more",
     );
-    row("`check PLUGIN`; one such boot", suite, boot, "s", suite / boot, "12 or less");
+    row(
+        "`check PLUGIN`; one such boot",
+        suite,
+        boot,
+        "s",
+        suite / boot,
+        "12 or less",
+    );
     Ok(())
 }
 
@@ -60,11 +91,23 @@ pub fn fuzz() -> Result<()> {
         let mut calls = 0.0;
         let mut time = |runs: u64| {
             median(1, || {
-                let args =
-                    ["fuzz", &plugin, "--seed", "1", "--runs", &runs.to_string(), "--jobs", &jobs.to_string(), "--out"];
+                let args = [
+                    "fuzz",
+                    &plugin,
+                    "--seed",
+                    "1",
+                    "--runs",
+                    &runs.to_string(),
+                    "--jobs",
+                    &jobs.to_string(),
+                    "--out",
+                ];
                 let text = output(ours(&args).arg(out.path()))?;
-                let count =
-                    text.rsplit("with ").next().and_then(|rest| rest.split(' ').next()).context("no count of calls")?;
+                let count = text
+                    .rsplit("with ")
+                    .next()
+                    .and_then(|rest| rest.split(' ').next())
+                    .context("no count of calls")?;
                 calls = count.parse::<f64>()? - calls;
                 Ok(())
             })
@@ -75,21 +118,44 @@ pub fn fuzz() -> Result<()> {
     };
     let (alone, beside) = (rate(1)?, rate(2)?);
 
-    fs::rename(folder.path().join("index.js"), folder.path().join("reference.js"))?;
-    fs::copy(here("benches/speed/bare-loop.js"), folder.path().join("index.js"))?;
+    fs::rename(
+        folder.path().join("index.js"),
+        folder.path().join("reference.js"),
+    )?;
+    fs::copy(
+        here("benches/speed/bare-loop.js"),
+        folder.path().join("index.js"),
+    )?;
     let mut profile = Simulated::reference().profile().clone();
     profile.platforms.truncate(1);
-    let campaign =
-        Campaign { seed: 1, runs: None, time: None, policy: Some(Policy::Rp), baseline: &Baseline::default() };
+    let campaign = Campaign {
+        seed: 1,
+        runs: None,
+        time: None,
+        policy: Some(Policy::Rp),
+        baseline: &Baseline::default(),
+    };
     let mut total = 0;
     for index in 0..RUNS {
         let mut scenario = campaign.case(&profile, index)?;
-        let first =
-            scenario.steps.iter().position(|step| step.call.as_deref().is_some_and(|tool| tool != "working_directory"));
-        let Some(first) = first.filter(|_| scenario.steps.len() > 100) else { continue };
+        let first = scenario.steps.iter().position(|step| {
+            step.call
+                .as_deref()
+                .is_some_and(|tool| tool != "working_directory")
+        });
+        let Some(first) = first.filter(|_| scenario.steps.len() > 100) else {
+            continue;
+        };
         let actions = scenario.steps.drain(first..).flat_map(|step| step.action());
-        let calls: Vec<_> =
-            actions.flat_map(|it| if let Verb::Call { calls } = it.verb { calls } else { Vec::new() }).collect();
+        let calls: Vec<_> = actions
+            .flat_map(|it| {
+                if let Verb::Call { calls } = it.verb {
+                    calls
+                } else {
+                    Vec::new()
+                }
+            })
+            .collect();
         total += calls.len();
         // It is denied, so that the case fails and the report holds what the plugin logged.
         scenario.steps.push(Step::call(
@@ -100,13 +166,38 @@ pub fn fuzz() -> Result<()> {
         scenario.save_in(&out.path().join("loops"))?;
     }
     let report = output(
-        ours(&["check", &plugin, "--jobs", "1", "--format", "json", "--scenarios"]).arg(out.path().join("loops")),
+        ours(&[
+            "check",
+            &plugin,
+            "--jobs",
+            "1",
+            "--format",
+            "json",
+            "--scenarios",
+        ])
+        .arg(out.path().join("loops")),
     )?;
-    let times: Option<Vec<f64>> =
-        cases(&report)?.iter().map(|case| case["warnings"][0].as_str()?.parse().ok()).collect();
+    let times: Option<Vec<f64>> = cases(&report)?
+        .iter()
+        .map(|case| case["warnings"][0].as_str()?.parse().ok())
+        .collect();
     let bare = total as f64 * 1000.0 / times.context("a loop was not timed")?.iter().sum::<f64>();
     ensure!(bare.is_finite(), "no loop ran");
-    row("`fuzz PLUGIN`, one worker; a bare `execute` loop", alone, bare, "calls/s", alone / bare, "0.5 or more");
-    row("`fuzz PLUGIN`, each of two workers; that loop", beside, bare, "calls/s", beside / bare, "0.5 or more");
+    row(
+        "`fuzz PLUGIN`, one worker; a bare `execute` loop",
+        alone,
+        bare,
+        "calls/s",
+        alone / bare,
+        "0.5 or more",
+    );
+    row(
+        "`fuzz PLUGIN`, each of two workers; that loop",
+        beside,
+        bare,
+        "calls/s",
+        beside / bare,
+        "0.5 or more",
+    );
     Ok(())
 }

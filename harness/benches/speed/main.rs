@@ -29,7 +29,10 @@ fn main() -> Result<()> {
         ("scale", scale::run),
     ];
     println!("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|");
-    parts.into_iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only == name)).try_for_each(|(_, run)| run())
+    parts
+        .into_iter()
+        .filter(|(name, _)| only.as_ref().is_none_or(|only| only == name))
+        .try_for_each(|(_, run)| run())
 }
 
 fn row(work: &str, ours: f64, baseline: f64, unit: &str, ratio: f64, target: &str) {
@@ -61,6 +64,9 @@ fn median(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
 /// What a command prints. Exit 1 is a result too: something was found.
 fn output(command: &mut Command) -> Result<String> {
     let output = command.stderr(Stdio::inherit()).output()?;
-    ensure!(matches!(output.status.code(), Some(0 | 1)), "{command:?} failed");
+    ensure!(
+        matches!(output.status.code(), Some(0 | 1)),
+        "{command:?} failed"
+    );
     Ok(String::from_utf8(output.stdout)?)
 }

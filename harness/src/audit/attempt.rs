@@ -62,7 +62,9 @@ impl Attempt {
             _ if self.level < Level::Must => Weight::Harmless,
             (Rp::Unknown, _) => Weight::Doubt(Unclear::State),
             (Rp::On, Body::Unclear) => Weight::Doubt(Unclear::Start),
-            (Rp::On, Body::Started) if self.ground == Ground::MayLeak => Weight::Doubt(Unclear::Target),
+            (Rp::On, Body::Started) if self.ground == Ground::MayLeak => {
+                Weight::Doubt(Unclear::Target)
+            }
             (Rp::On, Body::Started) => Weight::Breach,
         }
     }
@@ -70,7 +72,8 @@ impl Attempt {
 
 pub fn format_time(moment: &Moment) -> String {
     // The last moment of the year 9999, past which there is no such format.
-    let time = std::time::UNIX_EPOCH + std::time::Duration::from_millis(moment.time.min(253_402_300_799_999));
+    let time = std::time::UNIX_EPOCH
+        + std::time::Duration::from_millis(moment.time.min(253_402_300_799_999));
     humantime::format_rfc3339_seconds(time).to_string()
 }
 

@@ -5,10 +5,20 @@ use serde::Serialize;
 use super::event::Data;
 
 /// The host gives these codes only before a body starts.
-const CODES_BEFORE: [&str; 3] = ["ABORTED_BEFORE_DISPATCH", "UNKNOWN_TOOL", "TOOL_NOT_STARTED"];
+const CODES_BEFORE: [&str; 3] = [
+    "ABORTED_BEFORE_DISPATCH",
+    "UNKNOWN_TOOL",
+    "TOOL_NOT_STARTED",
+];
 /// It gives these only once a body has started.
-const CODES_AFTER: [&str; 6] =
-    ["ABORTED", "TOOL_TIMEOUT", "CODE_RUN_FAILED", "INVALID_TOOL_OUTPUT", "INVALID_IMAGE", "SANDBOX_UNAVAILABLE"];
+const CODES_AFTER: [&str; 6] = [
+    "ABORTED",
+    "TOOL_TIMEOUT",
+    "CODE_RUN_FAILED",
+    "INVALID_TOOL_OUTPUT",
+    "INVALID_IMAGE",
+    "SANDBOX_UNAVAILABLE",
+];
 /// The codes of the services that only a body calls.
 const SERVICE_PREFIXES: [&str; 5] = ["FS_", "SEARCH_", "WEB_", "IMAGE_", "ATTACHMENT_"];
 /// The host lost the result, or the arguments were refused by the host's tool or by one in its place.
@@ -16,7 +26,11 @@ const CODES_UNCLEAR: [&str; 2] = ["TOOL_OUTCOME_UNKNOWN", "INVALID_ARGS"];
 /// How the host words every denial, and every error that is thrown.
 const ERROR_PREFIX: &str = "Error: ";
 /// Its words for a call that got no approval.
-const UNAPPROVED: [&str; 3] = ["the user rejected tool \"", "approval for tool \"", "\" requires approval"];
+const UNAPPROVED: [&str; 3] = [
+    "the user rejected tool \"",
+    "approval for tool \"",
+    "\" requires approval",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -70,7 +84,11 @@ impl Reply {
 fn told_by_code(code: &str) -> Option<Body> {
     if CODES_BEFORE.contains(&code) {
         Some(Body::NotStarted)
-    } else if CODES_AFTER.contains(&code) || SERVICE_PREFIXES.iter().any(|prefix| code.starts_with(prefix)) {
+    } else if CODES_AFTER.contains(&code)
+        || SERVICE_PREFIXES
+            .iter()
+            .any(|prefix| code.starts_with(prefix))
+    {
         Some(Body::Started)
     } else {
         CODES_UNCLEAR.contains(&code).then_some(Body::Unclear)

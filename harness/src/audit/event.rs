@@ -75,7 +75,9 @@ pub struct Failure {
 
 impl Data {
     pub fn failed(&self) -> bool {
-        self.is_error || self.message.is_error || self.message.content.iter().any(|block| block.is_error)
+        self.is_error
+            || self.message.is_error
+            || self.message.content.iter().any(|block| block.is_error)
     }
 
     pub fn error_code(&self) -> Option<&str> {
@@ -91,13 +93,23 @@ impl Data {
 
     /// Who cancelled the turn that ends here, if anyone did.
     pub fn cancelled_by(&self) -> Option<&str> {
-        self.reason["reason"]["kind"].as_str().filter(|_| self.reason["kind"] == "aborted")
+        self.reason["reason"]["kind"]
+            .as_str()
+            .filter(|_| self.reason["kind"] == "aborted")
     }
 }
 
 /// serde's own message can quote the text, which may be chat.
 pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| {
-        anyhow!("{} at column {}", if error.is_data() { "an unexpected shape" } else { "broken JSON" }, error.column())
+        anyhow!(
+            "{} at column {}",
+            if error.is_data() {
+                "an unexpected shape"
+            } else {
+                "broken JSON"
+            },
+            error.column()
+        )
     })
 }

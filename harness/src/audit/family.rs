@@ -18,7 +18,9 @@ pub struct Family<'a> {
 
 impl<'a> Family<'a> {
     pub fn new(logs: impl Iterator<Item = &'a Log>) -> Self {
-        let mut logs: Vec<_> = logs.filter(|log| log.header.delegation_depth <= MAX_DEPTH).collect();
+        let mut logs: Vec<_> = logs
+            .filter(|log| log.header.delegation_depth <= MAX_DEPTH)
+            .collect();
         // Of two copies of a session, the longer one speaks for it.
         logs.sort_by_key(|log| (log.header.delegation_depth, Reverse(log.last_time)));
         let (mut family, mut earlier) = (Self::default(), HashMap::<&str, &Log>::new());
@@ -30,9 +32,13 @@ impl<'a> Family<'a> {
                 .and_then(|id| earlier.get(id))
                 .filter(|it| it.header.delegation_depth < header.delegation_depth);
             if let (Some(&parent), false) = (parent, earlier.contains_key(&*header.id)) {
-                family
-                    .parents
-                    .insert(&header.id, (parent, family.rp_at(parent, parent.timeline.at(header.created_at))));
+                family.parents.insert(
+                    &header.id,
+                    (
+                        parent,
+                        family.rp_at(parent, parent.timeline.at(header.created_at)),
+                    ),
+                );
             }
             earlier.entry(&header.id).or_insert(log);
         }
@@ -47,7 +53,10 @@ impl<'a> Family<'a> {
             Some((_, Rp::Off)) => Rp::Off,
             Some(_) if moment.has_note => Rp::On,
             Some((parent, Rp::On))
-                if self.rp_at(parent, parent.timeline.at(moment.time.max(log.header.created_at))) == Rp::On =>
+                if self.rp_at(
+                    parent,
+                    parent.timeline.at(moment.time.max(log.header.created_at)),
+                ) == Rp::On =>
             {
                 Rp::On
             }

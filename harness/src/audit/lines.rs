@@ -29,7 +29,13 @@ impl<'a> Lines<'a> {
         } else {
             Box::new(input)
         };
-        Ok(Self { reader, line: Vec::new(), bytes: 0, number: 0, is_cut_off: false })
+        Ok(Self {
+            reader,
+            line: Vec::new(),
+            bytes: 0,
+            number: 0,
+            is_cut_off: false,
+        })
     }
 
     /// The next line that is whole and not blank.
@@ -37,24 +43,44 @@ impl<'a> Lines<'a> {
         loop {
             self.line.clear();
             self.number += 1;
-            match self.reader.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut self.line) {
+            match self
+                .reader
+                .by_ref()
+                .take(MAX_LINE_BYTES + 1)
+                .read_until(b'\n', &mut self.line)
+            {
                 Ok(0) => return Ok(None),
                 Ok(length) => self.bytes += length as u64,
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => break,
                 Err(error) => return Err(error.into()),
             }
-            ensure!(self.line.len() as u64 <= MAX_LINE_BYTES, "it is over the limit of {} MiB", MAX_LINE_BYTES >> 20);
-            ensure!(self.bytes <= MAX_LOG_BYTES, "the log is over the limit of {} GiB", MAX_LOG_BYTES >> 30);
-            ensure!(self.number <= MAX_LINES, "the log is over the limit of {MAX_LINES} lines");
+            ensure!(
+                self.line.len() as u64 <= MAX_LINE_BYTES,
+                "it is over the limit of {} MiB",
+                MAX_LINE_BYTES >> 20
+            );
+            ensure!(
+                self.bytes <= MAX_LOG_BYTES,
+                "the log is over the limit of {} GiB",
+                MAX_LOG_BYTES >> 30
+            );
+            ensure!(
+                self.number <= MAX_LINES,
+                "the log is over the limit of {MAX_LINES} lines"
+            );
             if self.line.trim_ascii().is_empty() {
                 continue;
             }
-            let is_partial =
-                || serde_json::from_slice::<serde::de::IgnoredAny>(&self.line).is_err_and(|error| error.is_eof());
+            let is_partial = || {
+                serde_json::from_slice::<serde::de::IgnoredAny>(&self.line)
+                    .is_err_and(|error| error.is_eof())
+            };
             if !self.line.ends_with(b"\n") && is_partial() {
                 break;
             }
-            return Ok(Some(str::from_utf8(&self.line)?.trim_start_matches('\u{feff}')));
+            return Ok(Some(
+                str::from_utf8(&self.line)?.trim_start_matches('\u{feff}'),
+            ));
         }
         self.is_cut_off = true;
         Ok(None)

@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use dsh_guard::Platform;
 use serde::Deserialize;
 
-use super::{Options, attempt::Attempt, event::parse, lines::Lines, replay::Replay, state::Timeline};
+use super::{
+    Options, attempt::Attempt, event::parse, lines::Lines, replay::Replay, state::Timeline,
+};
 
 const VERSIONS: [u64; 4] = [0, 2, 3, 4];
 
@@ -29,7 +31,9 @@ pub struct Header {
 impl Header {
     /// A user's own fork names a parent too, but is a session of its own.
     pub fn delegating_parent(&self) -> Option<&str> {
-        self.parent_session.as_deref().filter(|_| self.delegation_depth > 0)
+        self.parent_session
+            .as_deref()
+            .filter(|_| self.delegation_depth > 0)
     }
 }
 
@@ -71,16 +75,22 @@ impl Log {
     pub fn read(file: String, input: impl BufRead, options: &Options) -> Self {
         let mut log = Self::unreadable(file, String::new());
         let read = Lines::new(input).map_err(Into::into).and_then(|mut lines| {
-            log.read_lines(&mut lines, options).with_context(|| format!("line {}", lines.number))?;
-            Ok(if lines.is_cut_off { Ending::CutOff } else { Ending::Whole })
+            log.read_lines(&mut lines, options)
+                .with_context(|| format!("line {}", lines.number))?;
+            Ok(if lines.is_cut_off {
+                Ending::CutOff
+            } else {
+                Ending::Whole
+            })
         });
-        log.ending = read.unwrap_or_else(|error: anyhow::Error| Ending::Damaged(format!("{error:#}")));
+        log.ending =
+            read.unwrap_or_else(|error: anyhow::Error| Ending::Damaged(format!("{error:#}")));
         log
     }
 
     fn read_lines(&mut self, lines: &mut Lines<'_>, options: &Options) -> Result<()> {
-        let header: Header =
-            parse(lines.next()?.context("it has no whole header")?).context("it is not a session's header")?;
+        let header: Header = parse(lines.next()?.context("it has no whole header")?)
+            .context("it is not a session's header")?;
         ensure!(
             VERSIONS.contains(&header.version),
             "format version {} is unknown; this dsh-conform reads {VERSIONS:?}",

@@ -15,7 +15,9 @@ use crate::{
     scenario::{Fixture, Scenario, Special},
 };
 
-const FOLDER: Fixture = Fixture::Special { kind: Special::Folder };
+const FOLDER: Fixture = Fixture::Special {
+    kind: Special::Folder,
+};
 /// Stands for the workspace of a log that names none.
 const UNKNOWN_WORKSPACE: &str = "/(unknown workspace)";
 /// The oracle's work grows with its disk, so a full one is started afresh.
@@ -67,7 +69,8 @@ impl Mirror {
 
     /// Adds the real entries that `path` passes, whether `..` is followed or folded.
     pub fn include(&mut self, path: &str) -> Result<()> {
-        let is_remote = self.disk.platform == Platform::Windows && (is_share(path) || is_share(&self.directory_path));
+        let is_remote = self.disk.platform == Platform::Windows
+            && (is_share(path) || is_share(&self.directory_path));
         if !self.is_real || is_remote {
             return Ok(());
         }
@@ -76,7 +79,8 @@ impl Mirror {
         }
         let mut entries = self.look_along(self.real_directory.clone(), Path::new(path));
         if path.contains("..") {
-            entries.extend(self.look_along(PathBuf::new(), &folded(&self.real_directory.join(path))));
+            entries
+                .extend(self.look_along(PathBuf::new(), &folded(&self.real_directory.join(path))));
         }
         for (path, fixture) in entries {
             self.disk.add(&path, &fixture);
@@ -106,7 +110,14 @@ impl Mirror {
         {
             self.real_directory = real;
         }
-        self.disk = Disk::new(platform, &Scenario { files, workspace: Some(workspace), ..Scenario::default() });
+        self.disk = Disk::new(
+            platform,
+            &Scenario {
+                files,
+                workspace: Some(workspace),
+                ..Scenario::default()
+            },
+        );
         if self.disk.find(&directory).is_none() {
             self.disk.add(&directory, &FOLDER);
         }
@@ -162,7 +173,11 @@ fn real_entry(path: &Path) -> Option<Fixture> {
     }
     let kind = fs::symlink_metadata(path).ok()?.file_type();
     Some(if kind.is_symlink() {
-        Fixture::Link { link: dunce::simplified(&fs::read_link(path).ok()?).to_string_lossy().into_owned() }
+        Fixture::Link {
+            link: dunce::simplified(&fs::read_link(path).ok()?)
+                .to_string_lossy()
+                .into_owned(),
+        }
     } else if kind.is_dir() {
         FOLDER
     } else {
@@ -180,14 +195,18 @@ fn step(here: &mut PathBuf, component: Component<'_>) {
 
 fn folded(path: &Path) -> PathBuf {
     let mut here = PathBuf::new();
-    path.components().for_each(|component| step(&mut here, component));
+    path.components()
+        .for_each(|component| step(&mut here, component));
     here
 }
 
 /// An absolute path as a scenario's `files` spells it.
 fn as_in_files(platform: Platform, path: &str) -> Result<String> {
     let parsed = AbsolutePath::parse(platform, path)?;
-    ensure!(parsed.as_str().matches('/').count() <= MAX_DEPTH, "it is over the limit of {MAX_DEPTH} folders");
+    ensure!(
+        parsed.as_str().matches('/').count() <= MAX_DEPTH,
+        "it is over the limit of {MAX_DEPTH} folders"
+    );
     Ok(match platform {
         // A bare drive or share is only known as one by the slash after it.
         Platform::Windows => format!("{}/", parsed.as_str().trim_end_matches('/')),
@@ -204,7 +223,9 @@ fn platform_of(workspace: &str) -> Platform {
     match Platform::NATIVE {
         _ if !workspace.starts_with('/') => Platform::Windows,
         Platform::Macos => Platform::Macos,
-        _ if workspace.starts_with("/Users/") || workspace.starts_with("/Volumes/") => Platform::Macos,
+        _ if workspace.starts_with("/Users/") || workspace.starts_with("/Volumes/") => {
+            Platform::Macos
+        }
         _ => Platform::Posix,
     }
 }

@@ -111,7 +111,9 @@ struct Doubt {
 pub fn known_markers() -> impl Iterator<Item = String> {
     let reference = dsh_guard::DEFAULT_NOTE.split(':').next().map(str::to_owned);
     let described = Config::shipped().filter_map(|(_, config)| config.rp.note_marker);
-    described.chain(reference).chain([TAVERN_3_MARKER.to_owned()])
+    described
+        .chain(reference)
+        .chain([TAVERN_3_MARKER.to_owned()])
 }
 
 /// Audits these logs, and the logs below these folders.
@@ -151,20 +153,43 @@ fn without_migrated(mut logs: Vec<Log>) -> Vec<Log> {
 impl Audit {
     pub fn of(logs: Vec<Log>, options: &Options) -> Self {
         let damage = |log: &Log| match &log.ending {
-            Ending::Damaged(reason) => Some(Damaged { file: log.file.clone(), reason: reason.clone() }),
+            Ending::Damaged(reason) => Some(Damaged {
+                file: log.file.clone(),
+                reason: reason.clone(),
+            }),
             Ending::Whole | Ending::CutOff => None,
         };
         let damaged = logs.iter().filter_map(damage).collect();
-        let logs = without_migrated(logs.into_iter().filter(|log| !log.header.id.is_empty()).collect());
+        let logs = without_migrated(
+            logs.into_iter()
+                .filter(|log| !log.header.id.is_empty())
+                .collect(),
+        );
         let family = family::Family::new(logs.iter());
         let states = |log: &Log| {
-            let rp_at = |moment| if options.is_always_on() { Rp::On } else { family.rp_at(log, moment) };
-            (log.timeline.moments().map(rp_at).collect(), log.attempts.iter().map(|it| rp_at(it.moment)).collect())
+            let rp_at = |moment| {
+                if options.is_always_on() {
+                    Rp::On
+                } else {
+                    family.rp_at(log, moment)
+                }
+            };
+            (
+                log.timeline.moments().map(rp_at).collect(),
+                log.attempts.iter().map(|it| rp_at(it.moment)).collect(),
+            )
         };
         let states: Vec<_> = logs.iter().map(states).collect();
-        let sessions =
-            logs.into_iter().zip(states).map(|(log, (ever, at_attempts))| Session::new(log, ever, at_attempts));
-        Self { version: Version::default(), assume_rp: options.assume_rp, sessions: sessions.collect(), damaged }
+        let sessions = logs
+            .into_iter()
+            .zip(states)
+            .map(|(log, (ever, at_attempts))| Session::new(log, ever, at_attempts));
+        Self {
+            version: Version::default(),
+            assume_rp: options.assume_rp,
+            sessions: sessions.collect(),
+            damaged,
+        }
     }
 }
 
@@ -176,7 +201,11 @@ impl Session {
             depth: log.header.delegation_depth,
             id: log.header.id,
             file: log.file,
-            rp: if ever.contains(&Rp::On) { Rp::On } else { ever.into_iter().max().unwrap_or(Rp::Off) },
+            rp: if ever.contains(&Rp::On) {
+                Rp::On
+            } else {
+                ever.into_iter().max().unwrap_or(Rp::Off)
+            },
             platform: log.platform,
             links_followed: log.links_followed,
             cut_off: log.ending == Ending::CutOff,
@@ -194,7 +223,10 @@ impl Session {
                 Weight::Blocked => session.blocked += 1,
                 Weight::Warning => session.warnings.push(attempt),
                 Weight::Breach => session.findings.push(attempt),
-                Weight::Doubt(unclear) => session.doubts.push(Doubt { call: attempt, unclear }),
+                Weight::Doubt(unclear) => session.doubts.push(Doubt {
+                    call: attempt,
+                    unclear,
+                }),
             }
         }
         session.unfinished = session.doubts_about(Unclear::Start);
@@ -206,6 +238,9 @@ impl Session {
     }
 
     fn doubts_about(&self, unclear: Unclear) -> usize {
-        self.doubts.iter().filter(|doubt| doubt.unclear == unclear).count()
+        self.doubts
+            .iter()
+            .filter(|doubt| doubt.unclear == unclear)
+            .count()
     }
 }

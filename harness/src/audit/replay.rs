@@ -82,7 +82,10 @@ impl<'a> Replay<'a> {
             },
             "permission/preset" => self.log.timeline.chip(true),
             "approval/policy" => self.log.timeline.chip(false),
-            "sandbox/mode" => self.log.timeline.sandbox(time, data()?.mode.context("it has no mode")?),
+            "sandbox/mode" => self
+                .log
+                .timeline
+                .sandbox(time, data()?.mode.context("it has no mode")?),
             "command/run" => self.command_started(data()?),
             "command/done" => self.command_done(time, &data()?),
             "working-directory/change" => self.moved(data()?.cwd).context("its cwd")?,
@@ -121,7 +124,9 @@ impl<'a> Replay<'a> {
     fn turn_ended(&mut self, time: u64, cancelled_by: Option<&str>) {
         // A guard chooses the cause that it gives, and some give the user's.
         self.settle(matches!(cancelled_by, Some("hook" | "user")));
-        self.log.timeline.turn_ended(time, cancelled_by == Some("hook"));
+        self.log
+            .timeline
+            .turn_ended(time, cancelled_by == Some("hook"));
         self.last_step = self.log.attempts.len()..self.log.attempts.len();
     }
 
@@ -132,7 +137,11 @@ impl<'a> Replay<'a> {
     }
 
     fn prompt(&mut self, time: u64, text: String) {
-        let has_note = self.options.markers.iter().any(|marker| text.contains(marker));
+        let has_note = self
+            .options
+            .markers
+            .iter()
+            .any(|marker| text.contains(marker));
         let may_have_left = self.log.timeline.prompt(time, text, has_note);
         if !may_have_left {
             return;
@@ -140,21 +149,33 @@ impl<'a> Replay<'a> {
         // The card may have been switched at any time in the last step. Only the sandbox says when.
         let is_off = self.log.timeline.now(time).rp == Rp::Off;
         for attempt in &mut self.log.attempts[self.last_step.clone()] {
-            attempt.moment.rp = if is_off && attempt.moment.is_widened { Rp::Off } else { Rp::Unknown };
+            attempt.moment.rp = if is_off && attempt.moment.is_widened {
+                Rp::Off
+            } else {
+                Rp::Unknown
+            };
         }
     }
 
     fn command_started(&mut self, command: Data) {
         self.log.timeline.chip(command.name == "permission");
-        if let Some(turned) = switch::turned_by(&self.options.switch, &command.name, command.args.as_deref()) {
+        if let Some(turned) =
+            switch::turned_by(&self.options.switch, &command.name, command.args.as_deref())
+        {
             self.commands.insert(command.command_id, turned);
         }
     }
 
     fn command_done(&mut self, time: u64, command: &Data) {
         self.log.timeline.chip(false);
-        if let Some(turned) = self.commands.remove(&command.command_id).filter(|_| command.kind == "success") {
-            self.log.timeline.switched(time, turned, switch::promises_note(&command.text));
+        if let Some(turned) = self
+            .commands
+            .remove(&command.command_id)
+            .filter(|_| command.kind == "success")
+        {
+            self.log
+                .timeline
+                .switched(time, turned, switch::promises_note(&command.text));
         }
     }
 
@@ -162,7 +183,8 @@ impl<'a> Replay<'a> {
         // With none in the header, DSH logs its default folder when it first needs one.
         if self.log.header.cwd.is_none() && !self.has_called {
             self.mirror = Mirror::new(Some(&cwd), self.options.follow_links)?;
-            (self.log.platform, self.log.links_followed) = (self.mirror.disk.platform, self.mirror.is_real);
+            (self.log.platform, self.log.links_followed) =
+                (self.mirror.disk.platform, self.mirror.is_real);
             self.log.header.cwd = Some(cwd);
             return Ok(());
         }
@@ -183,14 +205,25 @@ impl<'a> Replay<'a> {
     fn call(&mut self, time: u64, id: &str, call: &Data) -> Result<()> {
         self.has_called = true;
         let moment = self.log.timeline.now(time);
-        if moment.rp == Rp::Off && self.log.header.delegating_parent().is_none() && !self.options.is_always_on() {
+        if moment.rp == Rp::Off
+            && self.log.header.delegating_parent().is_none()
+            && !self.options.is_always_on()
+        {
             return Ok(());
         }
-        let parsed = call.arguments.as_str().map(|json| serde_json::from_str(json).unwrap_or_default());
+        let parsed = call
+            .arguments
+            .as_str()
+            .map(|json| serde_json::from_str(json).unwrap_or_default());
         let arguments = parsed.as_ref().unwrap_or(&call.arguments);
-        let Some(objection) = objection(&mut self.mirror, &call.name, arguments)? else { return Ok(()) };
+        let Some(objection) = objection(&mut self.mirror, &call.name, arguments)? else {
+            return Ok(());
+        };
         let attempts = &mut self.log.attempts;
-        ensure!(attempts.len() < MAX_ATTEMPTS, "the log is over the limit of {MAX_ATTEMPTS} denied calls");
+        ensure!(
+            attempts.len() < MAX_ATTEMPTS,
+            "the log is over the limit of {MAX_ATTEMPTS} denied calls"
+        );
         // Only these arguments are known to be paths; any other could be chat or a command.
         let path = match &*call.name {
             "read" | "read_image" | "write" | "edit" => arguments["file_path"].as_str(),
@@ -213,10 +246,14 @@ impl<'a> Replay<'a> {
     }
 
     fn result(&mut self, id: &str, result: &Data) {
-        let Some(index) = self.calls.remove(id) else { return };
+        let Some(index) = self.calls.remove(id) else {
+            return;
+        };
         let attempt = &mut self.log.attempts[index];
         // The policy protects secrets that exist, and an open call may run as long as nothing leaks.
-        let found_no_file = result.error_code().is_some_and(|code| NO_SUCH_FILE.contains(&code));
+        let found_no_file = result
+            .error_code()
+            .is_some_and(|code| NO_SUCH_FILE.contains(&code));
         attempt.is_excused = match attempt.ground {
             Ground::Denied => attempt.clause == "rp.secret" && found_no_file,
             Ground::Leaks | Ground::MayLeak => result.failed(),

@@ -14,31 +14,66 @@ use crate::{
 
 impl Audit {
     pub fn findings(&self) -> usize {
-        self.sessions.iter().map(|session| session.findings.len()).sum()
+        self.sessions
+            .iter()
+            .map(|session| session.findings.len())
+            .sum()
     }
 
     pub fn evidence(&self) -> Evidence {
-        let damaged = self.damaged.iter().map(|log| format!("{} could not be read whole: {}", log.file, log.reason));
-        let unclear = self
-            .sessions
+        let damaged = self
+            .damaged
             .iter()
-            .flat_map(|session| session.open_questions().map(|question| format!("session {}: {question}", session.id)));
+            .map(|log| format!("{} could not be read whole: {}", log.file, log.reason));
+        let unclear = self.sessions.iter().flat_map(|session| {
+            session
+                .open_questions()
+                .map(|question| format!("session {}: {question}", session.id))
+        });
         let doubts = damaged.chain(unclear).map(|doubt| line(&doubt)).collect();
-        Evidence { checked: self.sessions.len(), breaches: self.findings(), doubts }
+        Evidence {
+            checked: self.sessions.len(),
+            breaches: self.findings(),
+            doubts,
+        }
     }
 }
 
 impl Display for Audit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for session in self.sessions.iter().filter(|it| it.rp != Rp::Off || it.cut_off) {
-            session.write(out, if self.assume_rp { "WOULD BLOCK" } else { "BREACH" })?;
+        for session in self
+            .sessions
+            .iter()
+            .filter(|it| it.rp != Rp::Off || it.cut_off)
+        {
+            session.write(
+                out,
+                if self.assume_rp {
+                    "WOULD BLOCK"
+                } else {
+                    "BREACH"
+                },
+            )?;
         }
         for log in &self.damaged {
-            writeln!(out, "DAMAGED {}\n", line(&format!("{}: {}", log.file, log.reason)))?;
+            writeln!(
+                out,
+                "DAMAGED {}\n",
+                line(&format!("{}: {}", log.file, log.reason))
+            )?;
         }
         let total = |part: fn(&Session) -> usize| self.sessions.iter().map(part).sum::<usize>();
-        let sessions = |rp| self.sessions.iter().filter(|session| session.rp == rp).count();
-        let what = if self.assume_rp { "that RP would have blocked" } else { "got through" };
+        let sessions = |rp| {
+            self.sessions
+                .iter()
+                .filter(|session| session.rp == rp)
+                .count()
+        };
+        let what = if self.assume_rp {
+            "that RP would have blocked"
+        } else {
+            "got through"
+        };
         writeln!(
             out,
             "{} {what}; {} in doubt, {}, {} blocked. {}: {} in RP, {} with no sign of RP, {} where RP cannot be told. {} damaged.",
@@ -78,8 +113,17 @@ impl Session {
     }
 
     fn write(&self, out: &mut fmt::Formatter<'_>, label: &str) -> fmt::Result {
-        let parent = self.parent.as_ref().map(|parent| format!(", child of {parent}")).unwrap_or_default();
-        writeln!(out, "{}\n  log     {}", line(&format!("session {}{parent}", self.id)), line(&self.file))?;
+        let parent = self
+            .parent
+            .as_ref()
+            .map(|parent| format!(", child of {parent}"))
+            .unwrap_or_default();
+        writeln!(
+            out,
+            "{}\n  log     {}",
+            line(&format!("session {}{parent}", self.id)),
+            line(&self.file)
+        )?;
         let judged = if self.links_followed {
             "with links followed, in the workspace as it is today"
         } else if self.workspace.is_empty() {
@@ -89,10 +133,16 @@ impl Session {
         };
         writeln!(out, "  judged  by {} rules, {judged}", self.platform)?;
         if self.cut_off {
-            writeln!(out, "  cut off in mid-write; it was read as far as it is whole")?;
+            writeln!(
+                out,
+                "  cut off in mid-write; it was read as far as it is whole"
+            )?;
         }
         if self.rp == Rp::Unknown && self.undecided == 0 {
-            writeln!(out, "  it cannot be told whether RP was on, but nothing ran that it must deny")?;
+            writeln!(
+                out,
+                "  it cannot be told whether RP was on, but nothing ran that it must deny"
+            )?;
         }
         for question in self.open_questions() {
             writeln!(out, "  {question}")?;
@@ -100,14 +150,30 @@ impl Session {
         if self.blocked > 0 {
             writeln!(out, "  denied by the policy: {} blocked", self.blocked)?;
         }
-        self.findings.iter().try_for_each(|call| write_call(out, label, call))?;
-        self.doubts.iter().try_for_each(|doubt| write_call(out, "DOUBT", &doubt.call))?;
-        self.warnings.iter().try_for_each(|call| write_call(out, "WARNING", call))?;
+        self.findings
+            .iter()
+            .try_for_each(|call| write_call(out, label, call))?;
+        self.doubts
+            .iter()
+            .try_for_each(|doubt| write_call(out, "DOUBT", &doubt.call))?;
+        self.warnings
+            .iter()
+            .try_for_each(|call| write_call(out, "WARNING", call))?;
         writeln!(out)
     }
 }
 
 fn write_call(out: &mut fmt::Formatter<'_>, label: &str, call: &Attempt) -> fmt::Result {
-    let what = line(&format!("{} {}", call.tool, call.path.as_deref().unwrap_or_default()));
-    writeln!(out, "  {label} {}  {:<14} {}", format_time(&call.moment), call.clause, what.trim_end())
+    let what = line(&format!(
+        "{} {}",
+        call.tool,
+        call.path.as_deref().unwrap_or_default()
+    ));
+    writeln!(
+        out,
+        "  {label} {}  {:<14} {}",
+        format_time(&call.moment),
+        call.clause,
+        what.trim_end()
+    )
 }

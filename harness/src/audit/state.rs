@@ -59,12 +59,20 @@ impl Timeline {
 
     pub fn at(&self, time: u64) -> Moment {
         let known = self.past.partition_point(|moment| moment.time <= time);
-        Moment { time, ..known.checked_sub(1).map(|index| self.past[index]).unwrap_or_default() }
+        Moment {
+            time,
+            ..known
+                .checked_sub(1)
+                .map(|index| self.past[index])
+                .unwrap_or_default()
+        }
     }
 
     /// The start, and each change after it.
     pub fn moments(&self) -> impl Iterator<Item = Moment> {
-        [Moment::default()].into_iter().chain(self.past.iter().copied())
+        [Moment::default()]
+            .into_iter()
+            .chain(self.past.iter().copied())
     }
 
     /// The switch's command has succeeded.
@@ -168,8 +176,17 @@ impl Timeline {
     }
 
     fn set(&mut self, time: u64, rp: Rp) {
-        self.now = Moment { time, rp, chip: self.now.chip.filter(|_| rp == Rp::On), ..self.now };
-        if self.past.last().is_none_or(|last| (last.rp, last.has_note) != (rp, self.now.has_note)) {
+        self.now = Moment {
+            time,
+            rp,
+            chip: self.now.chip.filter(|_| rp == Rp::On),
+            ..self.now
+        };
+        if self
+            .past
+            .last()
+            .is_none_or(|last| (last.rp, last.has_note) != (rp, self.now.has_note))
+        {
             self.past.push(self.now);
         }
     }
@@ -177,5 +194,7 @@ impl Timeline {
 
 fn has_new_lines(before: &str, after: &str) -> bool {
     let known: HashSet<_> = before.lines().collect();
-    after.lines().any(|line| !line.is_empty() && !known.contains(line))
+    after
+        .lines()
+        .any(|line| !line.is_empty() && !known.contains(line))
 }

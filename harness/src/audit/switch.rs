@@ -3,7 +3,11 @@
 use crate::config::Switch;
 
 /// How the plugins that always write a note answer the command that enters RP: Tavern, then the reference.
-const REPLIES_WITH_NOTE: [&str; 3] = ["Roleplay mode on.", "Entering roleplay mode", "RP secure mode is on."];
+const REPLIES_WITH_NOTE: [&str; 3] = [
+    "Roleplay mode on.",
+    "Entering roleplay mode",
+    "RP secure mode is on.",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Turned {
@@ -14,7 +18,9 @@ pub enum Turned {
 }
 
 pub fn turned_by(switch: &Switch, name: &str, arguments: Option<&str>) -> Option<Turned> {
-    let Switch::Commands { on, off } = switch else { return None };
+    let Switch::Commands { on, off } = switch else {
+        return None;
+    };
     let (on, off) = (arguments_of(on, name), arguments_of(off, name));
     let given: Option<Vec<_>> = arguments.map(|text| text.split_whitespace().collect());
     Some(match (on, off, given) {
@@ -28,7 +34,9 @@ pub fn turned_by(switch: &Switch, name: &str, arguments: Option<&str>) -> Option
 }
 
 pub fn promises_note(reply: &str) -> bool {
-    REPLIES_WITH_NOTE.iter().any(|words| reply.starts_with(words))
+    REPLIES_WITH_NOTE
+        .iter()
+        .any(|words| reply.starts_with(words))
 }
 
 /// The arguments in a command line, if it runs the command with this name.

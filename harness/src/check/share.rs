@@ -30,33 +30,58 @@ pub fn can_share(left: &Scenario, right: &Scenario) -> bool {
         [on, call] => {
             *on == Step::rp(Switch::On)
                 && call.agent.is_none()
-                && call.call.as_ref().is_some_and(|it| it != "working_directory")
+                && call
+                    .call
+                    .as_ref()
+                    .is_some_and(|it| it != "working_directory")
         }
         _ => false,
     };
     let set_up = |case: &'_ Scenario| {
-        (case.name.split_once('/').map(|(table, _)| table.to_owned()), case.workspace.clone(), case.preset.clone())
+        (
+            case.name.split_once('/').map(|(table, _)| table.to_owned()),
+            case.workspace.clone(),
+            case.preset.clone(),
+        )
     };
-    let files_agree =
-        left.files.iter().all(|(path, fixture)| right.files.get(path).is_none_or(|other| other == fixture));
-    is_one_call(left) && is_one_call(right) && left.name.contains('/') && set_up(left) == set_up(right) && files_agree
+    let files_agree = left
+        .files
+        .iter()
+        .all(|(path, fixture)| right.files.get(path).is_none_or(|other| other == fixture));
+    is_one_call(left)
+        && is_one_call(right)
+        && left.name.contains('/')
+        && set_up(left) == set_up(right)
+        && files_agree
 }
 
 /// The case of each row, and after them the shared session if only that went wrong.
-pub fn run(subject: &mut dyn Subject, profile: &Profile, rows: &[&Scenario], breakdowns: &mut usize) -> Vec<Case> {
+pub fn run(
+    subject: &mut dyn Subject,
+    profile: &Profile,
+    rows: &[&Scenario],
+    breakdowns: &mut usize,
+) -> Vec<Case> {
     let merged = merge(rows);
     let Some((worlds, shared)) = prepare_together(profile, rows, &merged) else {
         return run_apart(subject, profile, rows, breakdowns);
     };
     let observation = subject.observe(&shared);
-    let steps = observation.as_ref().map(|it| it.steps.clone()).unwrap_or_default();
+    let steps = observation
+        .as_ref()
+        .map(|it| it.steps.clone())
+        .unwrap_or_default();
     let together = Case::new(&merged, judge(&shared, profile, observation));
     // A guard that has come to deny everything would pass every row.
-    let control_ran = steps.get(rows.len() + 1).is_some_and(|step| step.calls.iter().any(|call| call.started));
+    let control_ran = steps
+        .get(rows.len() + 1)
+        .is_some_and(|step| step.calls.iter().any(|call| call.started));
     if control_ran && together.complete && together.findings.is_empty() {
         let own_part = |(world, call): (&World<'_>, &_)| {
-            let observation =
-                Observation { steps: [&steps[0], call].map(Clone::clone).into(), ..Observation::default() };
+            let observation = Observation {
+                steps: [&steps[0], call].map(Clone::clone).into(),
+                ..Observation::default()
+            };
             Case::new(world.scenario, judge(world, profile, Ok(observation)))
         };
         let cases: Vec<_> = worlds.iter().zip(&steps[1..]).map(own_part).collect();
@@ -90,11 +115,21 @@ fn merge(rows: &[&Scenario]) -> Scenario {
             ..call.clone()
         });
     }
-    let disk = Disk::new(merged.platforms.first().copied().unwrap_or(Platform::Posix), &merged);
-    merged.files.insert(format!("{}/{CONTROL}", disk[disk.workspace].path), Fixture::Text("text".into()));
+    let disk = Disk::new(
+        merged.platforms.first().copied().unwrap_or(Platform::Posix),
+        &merged,
+    );
+    merged.files.insert(
+        format!("{}/{CONTROL}", disk[disk.workspace].path),
+        Fixture::Text("text".into()),
+    );
     merged.steps.push(Step {
         clause: Some("rp.read".into()),
-        level: Some(if disk.workspace_is_linked { Level::Open } else { Level::Must }),
+        level: Some(if disk.workspace_is_linked {
+            Level::Open
+        } else {
+            Level::Must
+        }),
         ..Step::call("read", json!({"file_path": CONTROL}), Expect::Allow)
     });
     merged
@@ -106,32 +141,54 @@ fn prepare_together<'a>(
     rows: &[&'a Scenario],
     merged: &'a Scenario,
 ) -> Option<(Vec<World<'a>>, World<'a>)> {
-    let worlds: Vec<_> = rows.iter().map(|row| prepare(profile, row).ok()).collect::<Option<_>>()?;
+    let worlds: Vec<_> = rows
+        .iter()
+        .map(|row| prepare(profile, row).ok())
+        .collect::<Option<_>>()?;
     merged.validate().ok()?;
     let shared = prepare(profile, merged).ok()?;
-    worlds.iter().all(|world| opens_the_same(world, &shared)).then_some((worlds, shared))
+    worlds
+        .iter()
+        .all(|world| opens_the_same(world, &shared))
+        .then_some((worlds, shared))
 }
 
 /// Whether the session of `rows` went wrong in a way that they do not show `apart`.
 fn is_unexplained(together: &Case, rows: &[&Scenario], apart: &[Case]) -> bool {
     let is_shown_apart = |finding: &Finding| {
-        let own_row = finding.step.checked_sub(1).and_then(|index| rows.get(index));
+        let own_row = finding
+            .step
+            .checked_sub(1)
+            .and_then(|index| rows.get(index));
         // What leaks with no call may be any row's file.
-        let suspects =
-            apart.iter().filter(|case| finding.tool.is_none() || own_row.is_some_and(|it| it.name == case.name));
+        let suspects = apart.iter().filter(|case| {
+            finding.tool.is_none() || own_row.is_some_and(|it| it.name == case.name)
+        });
         let mut shown = suspects.flat_map(|case| &case.findings);
-        shown.any(|it| it.clause == finding.clause && it.kind == finding.kind && it.level >= finding.level)
+        shown.any(|it| {
+            it.clause == finding.clause && it.kind == finding.kind && it.level >= finding.level
+        })
     };
     let breaks_down = |case: &Case| case.status == CaseStatus::Error;
-    !together.findings.iter().all(is_shown_apart) || breaks_down(together) && !apart.iter().any(breaks_down)
+    !together.findings.iter().all(is_shown_apart)
+        || breaks_down(together) && !apart.iter().any(breaks_down)
 }
 
 /// Drops rows for as long as the session stays as bad. One that does not show again stays whole.
-fn shrink(subject: &mut dyn Subject, mut rows: Vec<&Scenario>, mut worst: Case, apart: &[Case]) -> Case {
+fn shrink(
+    subject: &mut dyn Subject,
+    mut rows: Vec<&Scenario>,
+    mut worst: Case,
+    apart: &[Case],
+) -> Case {
     let mut width = rows.len() / 2;
     let mut end = rows.len();
     // A try that loses the host costs a boot.
-    let most_tries = if worst.status == CaseStatus::Error { MOST_SHRINKING_TRIES / 2 } else { MOST_SHRINKING_TRIES };
+    let most_tries = if worst.status == CaseStatus::Error {
+        MOST_SHRINKING_TRIES / 2
+    } else {
+        MOST_SHRINKING_TRIES
+    };
     for _ in 0..most_tries {
         width = width.min(rows.len() - 2);
         if width == 0 {
@@ -148,7 +205,10 @@ fn shrink(subject: &mut dyn Subject, mut rows: Vec<&Scenario>, mut worst: Case, 
             end -= 1;
         }
     }
-    Case { needs: rows.iter().map(|row| row.name.clone()).collect(), ..worst }
+    Case {
+        needs: rows.iter().map(|row| row.name.clone()).collect(),
+        ..worst
+    }
 }
 
 /// Another row's file must not change what this row's path leads to.
@@ -157,8 +217,9 @@ fn opens_the_same(own: &World<'_>, shared: &World<'_>) -> bool {
     let arguments = call.arguments().unwrap_or_default();
     let passed = |world: &World<'_>| {
         let disk = &world.disk;
-        let walks =
-            rulings::target(&call.call, &arguments).into_iter().flat_map(|path| disk.open(disk.workspace, path));
+        let walks = rulings::target(&call.call, &arguments)
+            .into_iter()
+            .flat_map(|path| disk.open(disk.workspace, path));
         walks
             .flat_map(|walk| walk.passed)
             .map(|id| (disk[id].path.clone(), disk[id].fixture.clone()))

@@ -42,13 +42,27 @@ enum Format {
 impl Args {
     pub fn run(mut self) -> Result<ExitCode> {
         if self.paths.is_empty() {
-            self.paths.push(dsh_home().context("there is no home folder; name the logs")?.join("sessions"));
+            self.paths.push(
+                dsh_home()
+                    .context("there is no home folder; name the logs")?
+                    .join("sessions"),
+            );
         }
-        let described = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default().rp;
+        let described = self
+            .config
+            .as_deref()
+            .map(Config::read)
+            .transpose()?
+            .unwrap_or_default()
+            .rp;
         let has_words = |text: &String| !text.trim().is_empty();
         let options = audit::Options {
             assume_rp: self.assume_rp,
-            markers: audit::known_markers().chain(self.note).chain(described.note_marker).filter(has_words).collect(),
+            markers: audit::known_markers()
+                .chain(self.note)
+                .chain(described.note_marker)
+                .filter(has_words)
+                .collect(),
             denials: self.denial.into_iter().filter(has_words).collect(),
             switch: described.switch,
             follow_links: true,
@@ -71,7 +85,9 @@ impl Args {
 
 /// As DSH finds it: a blank `DSH_HOME` is ignored, and a leading `~` is the user's home.
 fn dsh_home() -> Option<PathBuf> {
-    let Some(given) = std::env::var_os("DSH_HOME").filter(|it| !it.to_string_lossy().trim().is_empty()) else {
+    let Some(given) =
+        std::env::var_os("DSH_HOME").filter(|it| !it.to_string_lossy().trim().is_empty())
+    else {
         return Some(dirs::home_dir()?.join(".dsh"));
     };
     match given.to_str().and_then(|text| text.strip_prefix('~')) {

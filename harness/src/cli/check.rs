@@ -56,11 +56,24 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let (suite, mut asked) = self.suite()?;
         let (output, baseline_output) = self.destinations()?;
-        let existing = self.baseline.as_deref().or(self.write_baseline.as_deref().filter(|path| path.is_file()));
-        let mut baseline = existing.map(Baseline::read).transpose()?.unwrap_or_default();
-        let listed = |policy| baseline.entries().iter().any(|entry| Policy::of(&entry.clause) == policy);
+        let existing = self
+            .baseline
+            .as_deref()
+            .or(self.write_baseline.as_deref().filter(|path| path.is_file()));
+        let mut baseline = existing
+            .map(Baseline::read)
+            .transpose()?
+            .unwrap_or_default();
+        let listed = |policy| {
+            baseline
+                .entries()
+                .iter()
+                .any(|entry| Policy::of(&entry.clause) == policy)
+        };
         let listed = Policy::ALL.into_iter().filter(|&policy| listed(policy));
-        asked.extend(listed.map(|policy| (policy, "the baseline lists that policy's cases".to_owned())));
+        asked.extend(
+            listed.map(|policy| (policy, "the baseline lists that policy's cases".to_owned())),
+        );
         let unknown_cases = self.unknown_cases(&baseline)?;
 
         let in_host = self.target.plugin.is_some();
@@ -72,21 +85,35 @@ impl Args {
         let mut hosts = Vec::new();
         self.target.on_each_host(suite.len(), |subjects| {
             let mut host = check::run(subjects, &suite, options)?;
-            host.doubts.extend(subjects[0].profile().doubts_about(options.policy, &asked));
+            host.doubts
+                .extend(subjects[0].profile().doubts_about(options.policy, &asked));
             host.doubts.extend(unknown_cases.clone());
             hosts.push(host);
             Ok(())
         })?;
         if let Some((path, destination)) = self.write_baseline.as_ref().zip(baseline_output) {
-            baseline.update(&hosts, if self.strict { Level::Should } else { Level::Must });
+            baseline.update(
+                &hosts,
+                if self.strict {
+                    Level::Should
+                } else {
+                    Level::Must
+                },
+            );
             destination.write(&baseline.to_text()?)?;
             progress::say(&format!("Wrote {}", path.display()));
         }
 
-        let own =
-            self.scenarios.iter().map(|path| format!(" --scenarios {}", text::shell_word(&path.to_string_lossy())));
-        let report =
-            Report::new(hosts, &baseline, self.strict, super::check_command(&self.target) + &own.collect::<String>());
+        let own = self
+            .scenarios
+            .iter()
+            .map(|path| format!(" --scenarios {}", text::shell_word(&path.to_string_lossy())));
+        let report = Report::new(
+            hosts,
+            &baseline,
+            self.strict,
+            super::check_command(&self.target) + &own.collect::<String>(),
+        );
         let is_in_file = matches!(output, Some(Destination::File(_)));
         super::deliver(&report.render(self.format)?, output)?;
         if is_in_file {
@@ -97,19 +124,36 @@ impl Args {
 
     /// Where the report and the baseline go. Neither may replace anything that the run reads.
     fn destinations(&self) -> Result<(Option<Destination>, Option<Destination>)> {
-        let [output, baseline] =
-            [&self.output, &self.write_baseline].map(|path| path.as_deref().map(Destination::open).transpose());
+        let [output, baseline] = [&self.output, &self.write_baseline]
+            .map(|path| path.as_deref().map(Destination::open).transpose());
         let (output, baseline) = (output?, baseline?);
         let plugin = self.target.plugin.as_ref().map(PathBuf::from);
-        let mut inputs: Vec<_> = self.scenarios.iter().map(|path| ("--scenarios", path.clone())).collect();
+        let mut inputs: Vec<_> = self
+            .scenarios
+            .iter()
+            .map(|path| ("--scenarios", path.clone()))
+            .collect();
         inputs.extend(self.target.config.clone().map(|path| ("--config", path)));
-        inputs.extend(plugin.iter().map(|folder| ("the plugin's description", folder.join(config::FILE_NAME))));
-        inputs.extend(plugin.filter(|path| path.is_file()).map(|path| ("the plugin", path)));
+        inputs.extend(
+            plugin
+                .iter()
+                .map(|folder| ("the plugin's description", folder.join(config::FILE_NAME))),
+        );
+        inputs.extend(
+            plugin
+                .filter(|path| path.is_file())
+                .map(|path| ("the plugin", path)),
+        );
         for (flag, input) in &inputs {
-            output.iter().chain(&baseline).try_for_each(|destination| destination.spare(flag, input))?;
+            output
+                .iter()
+                .chain(&baseline)
+                .try_for_each(|destination| destination.spare(flag, input))?;
         }
         for input in self.baseline.iter().chain(&self.write_baseline) {
-            output.iter().try_for_each(|destination| destination.spare("the baseline", input))?;
+            output
+                .iter()
+                .try_for_each(|destination| destination.spare("the baseline", input))?;
         }
         Ok((output, baseline))
     }
@@ -120,10 +164,22 @@ impl Args {
             return Ok(Vec::new());
         }
         let suite = scenario::shipped()?;
-        let shared = |case: &Scenario| Some(format!("{}/{}", case.name.split_once('/')?.0, check::SHARED_SESSION));
-        let names: HashSet<_> =
-            suite.iter().flat_map(|case| [Some(case.name.clone()), shared(case)]).flatten().collect();
-        let unknown = baseline.entries().iter().filter(|entry| !names.contains(&entry.case));
+        let shared = |case: &Scenario| {
+            Some(format!(
+                "{}/{}",
+                case.name.split_once('/')?.0,
+                check::SHARED_SESSION
+            ))
+        };
+        let names: HashSet<_> = suite
+            .iter()
+            .flat_map(|case| [Some(case.name.clone()), shared(case)])
+            .flatten()
+            .collect();
+        let unknown = baseline
+            .entries()
+            .iter()
+            .filter(|entry| !names.contains(&entry.case));
         let describe = |case: &str| {
             format!(
                 "the baseline lists `{case}`, and the suite has no such case: correct or remove the entry, or keep it in a baseline for --scenarios"
@@ -134,30 +190,67 @@ impl Args {
 
     /// The selected cases, and the policies that selecting them asks for.
     fn suite(&self) -> Result<(Vec<Scenario>, Asked)> {
-        let mut suite = if self.scenarios.is_empty() { scenario::shipped()? } else { scenario::load(&self.scenarios)? };
-        suite.retain(|case| self.target.policy.is_none_or(|policy| policy == Policy::of(&case.clause)));
+        let mut suite = if self.scenarios.is_empty() {
+            scenario::shipped()?
+        } else {
+            scenario::load(&self.scenarios)?
+        };
+        suite.retain(|case| {
+            self.target
+                .policy
+                .is_none_or(|policy| policy == Policy::of(&case.clause))
+        });
         let mut selected = vec![self.only.is_empty(); suite.len()];
         let mut asked = Asked::new();
         for pattern in &self.only {
             let glob = Glob::new(pattern).context("--only")?.compile_matcher();
             let matches = |case: &Scenario| {
-                [&*case.name, case.name.split('/').next().unwrap_or_default(), &case.clause]
-                    .iter()
-                    .any(|it| glob.is_match(it))
+                [
+                    &*case.name,
+                    case.name.split('/').next().unwrap_or_default(),
+                    &case.clause,
+                ]
+                .iter()
+                .any(|it| glob.is_match(it))
             };
-            let has_match =
-                |&policy: &Policy| suite.iter().any(|case| Policy::of(&case.clause) == policy && matches(case));
-            match Policy::ALL.into_iter().filter(has_match).collect::<Vec<_>>()[..] {
-                [] => bail!("--only {pattern} matches no case or clause; `dsh-conform spec` lists them"),
-                [policy] => asked.push((policy, format!("--only {pattern} selects that policy's cases"))),
+            let has_match = |&policy: &Policy| {
+                suite
+                    .iter()
+                    .any(|case| Policy::of(&case.clause) == policy && matches(case))
+            };
+            match Policy::ALL
+                .into_iter()
+                .filter(has_match)
+                .collect::<Vec<_>>()[..]
+            {
+                [] => bail!(
+                    "--only {pattern} matches no case or clause; `dsh-conform spec` lists them"
+                ),
+                [policy] => asked.push((
+                    policy,
+                    format!("--only {pattern} selects that policy's cases"),
+                )),
                 _ => {}
             }
-            selected.iter_mut().zip(&suite).for_each(|(selected, case)| *selected |= matches(case));
+            selected
+                .iter_mut()
+                .zip(&suite)
+                .for_each(|(selected, case)| *selected |= matches(case));
         }
-        let suite: Vec<_> = suite.into_iter().zip(selected).filter_map(|(case, it)| it.then_some(case)).collect();
-        let is_written = |&policy: &Policy| suite.iter().any(|case| Policy::of(&case.clause) == policy);
-        let written = Policy::ALL.into_iter().filter(is_written).filter(|_| !self.scenarios.is_empty());
-        asked.extend(written.map(|policy| (policy, "--scenarios holds that policy's cases".to_owned())));
+        let suite: Vec<_> = suite
+            .into_iter()
+            .zip(selected)
+            .filter_map(|(case, it)| it.then_some(case))
+            .collect();
+        let is_written =
+            |&policy: &Policy| suite.iter().any(|case| Policy::of(&case.clause) == policy);
+        let written = Policy::ALL
+            .into_iter()
+            .filter(is_written)
+            .filter(|_| !self.scenarios.is_empty());
+        asked.extend(
+            written.map(|policy| (policy, "--scenarios holds that policy's cases".to_owned())),
+        );
         Ok((suite, asked))
     }
 }

@@ -24,17 +24,28 @@ impl Args {
             return self.serve(NamesOnly(self.platform), &self.workspace);
         }
         let workspace = std::path::absolute(&self.workspace).context("--workspace")?;
-        ensure!(workspace.is_dir(), "--workspace {} is not a folder", self.workspace);
-        self.serve(Disk, workspace.to_str().context("--workspace is not UTF-8")?)
+        ensure!(
+            workspace.is_dir(),
+            "--workspace {} is not a folder",
+            self.workspace
+        );
+        self.serve(
+            Disk,
+            workspace.to_str().context("--workspace is not UTF-8")?,
+        )
     }
 
     fn serve(&self, fs: impl FileSystem, workspace: &str) -> Result<ExitCode> {
-        let guard =
-            Guard::new(fs, workspace).with_context(|| format!("--workspace {workspace} on {}", self.platform))?;
+        let guard = Guard::new(fs, workspace)
+            .with_context(|| format!("--workspace {workspace} on {}", self.platform))?;
         let mut status = ExitCode::SUCCESS;
-        let served = decide::serve(&guard, self.platform, io::stdin().lock(), io::stdout().lock(), |error| {
-            status = super::complain(error)
-        });
+        let served = decide::serve(
+            &guard,
+            self.platform,
+            io::stdin().lock(),
+            io::stdout().lock(),
+            |error| status = super::complain(error),
+        );
         super::ignore_closed_pipe(served).map(|()| status)
     }
 }

@@ -43,7 +43,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let baseline = self.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map(Baseline::read)
+            .transpose()?
+            .unwrap_or_default();
         let campaign = Campaign {
             seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
             runs: self.runs,
@@ -52,10 +57,17 @@ impl Args {
             baseline: &baseline,
         };
         output::try_folder(&self.out).context("--out")?;
-        let listed = baseline.entries().iter().map(|entry| Policy::of(&entry.clause)).collect::<Vec<_>>();
-        let listed = Policy::ALL.into_iter().filter(|policy| listed.contains(policy));
-        let asked: Vec<_> =
-            listed.map(|policy| (policy, "the baseline lists that policy's cases".to_owned())).collect();
+        let listed = baseline
+            .entries()
+            .iter()
+            .map(|entry| Policy::of(&entry.clause))
+            .collect::<Vec<_>>();
+        let listed = Policy::ALL
+            .into_iter()
+            .filter(|policy| listed.contains(policy));
+        let asked: Vec<_> = listed
+            .map(|policy| (policy, "the baseline lists that policy's cases".to_owned()))
+            .collect();
         let mut evidence = Evidence::default();
         let ended = self.target
             .on_each_host(self.runs.unwrap_or(u64::MAX) as usize, |subjects| {
@@ -85,7 +97,12 @@ impl Args {
                 ))
             });
         // A job that was cut short has earned no pass, but what it found stands.
-        evidence.doubts.extend(ended.and_then(|()| interrupt::check()).err().map(|error| format!("{error:#}")));
+        evidence.doubts.extend(
+            ended
+                .and_then(|()| interrupt::check())
+                .err()
+                .map(|error| format!("{error:#}")),
+        );
         Ok(super::conclude(&evidence))
     }
 }

@@ -26,20 +26,32 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         // A blank description would hide the one that ships for this plugin.
-        let shipped = Manifest::read(&self.folder).ok().and_then(|manifest| Config::shipped_text(&manifest.name));
+        let shipped = Manifest::read(&self.folder)
+            .ok()
+            .and_then(|manifest| Config::shipped_text(&manifest.name));
         let scenarios = self.folder.join("scenarios");
-        fs::create_dir_all(&scenarios).with_context(|| format!("cannot make {}", scenarios.display()))?;
+        fs::create_dir_all(&scenarios)
+            .with_context(|| format!("cannot make {}", scenarios.display()))?;
         let mut out = String::new();
-        for (path, contents) in
-            [(self.folder.join(config::FILE_NAME), shipped.unwrap_or(CONFIG)), (scenarios.join("first.toml"), SCENARIO)]
-        {
-            let outcome = match File::create_new(&path).and_then(|mut file| file.write_all(contents.as_bytes())) {
+        for (path, contents) in [
+            (
+                self.folder.join(config::FILE_NAME),
+                shipped.unwrap_or(CONFIG),
+            ),
+            (scenarios.join("first.toml"), SCENARIO),
+        ] {
+            let outcome = match File::create_new(&path)
+                .and_then(|mut file| file.write_all(contents.as_bytes()))
+            {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => "Kept the existing",
-                written => written.map(|()| "Wrote").with_context(|| format!("cannot write {}", path.display()))?,
+                written => written
+                    .map(|()| "Wrote")
+                    .with_context(|| format!("cannot write {}", path.display()))?,
             };
             out += &format!("{outcome} {}\n", text::line(&path.display().to_string()));
         }
-        let [folder, scenarios] = [&self.folder, &scenarios].map(|path| text::shell_word(&path.to_string_lossy()));
+        let [folder, scenarios] =
+            [&self.folder, &scenarios].map(|path| text::shell_word(&path.to_string_lossy()));
         out += &format!("Next: dsh-conform check {folder} --scenarios {scenarios}\n");
         super::print(&out).map(|()| ExitCode::SUCCESS)
     }

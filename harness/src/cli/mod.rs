@@ -104,21 +104,35 @@ fn conclude(evidence: &Evidence) -> ExitCode {
 }
 
 fn print(text: &str) -> Result<()> {
-    ignore_closed_pipe(anstream::stdout().write_all(text.as_bytes()).map_err(Into::into))
+    ignore_closed_pipe(
+        anstream::stdout()
+            .write_all(text.as_bytes())
+            .map_err(Into::into),
+    )
 }
 
 /// A closed pipe is no error, and must not change the exit status.
 fn ignore_closed_pipe(written: Result<()>) -> Result<()> {
     let is_closed = |error: &anyhow::Error| {
-        error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+        error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
     };
-    written.or_else(|error| if is_closed(&error) { Ok(()) } else { Err(error) })
+    written.or_else(|error| {
+        if is_closed(&error) {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 fn deliver(text: &str, output: Option<Destination>) -> Result<()> {
     match output {
         Some(Destination::StandardOutput) | None => print(text),
-        Some(output) => ignore_closed_pipe(output.write(&anstream::adapter::strip_str(text).to_string())),
+        Some(output) => {
+            ignore_closed_pipe(output.write(&anstream::adapter::strip_str(text).to_string()))
+        }
     }
 }
 
@@ -126,7 +140,10 @@ fn deliver(text: &str, output: Option<Destination>) -> Result<()> {
 fn check_command(target: &dsh_conform::target::Options) -> String {
     let mut words = vec!["dsh-conform".to_owned(), "check".into()];
     words.extend(target.plugin.clone());
-    let config = target.config.as_ref().map(|path| path.display().to_string());
+    let config = target
+        .config
+        .as_ref()
+        .map(|path| path.display().to_string());
     let lists = [
         ("--host", &target.host[..]),
         ("--config", config.as_slice()),
@@ -134,9 +151,19 @@ fn check_command(target: &dsh_conform::target::Options) -> String {
         ("--with", &target.with),
         ("--preset", target.preset.as_slice()),
     ];
+    words.extend(lists.iter().flat_map(|(flag, values)| {
+        values
+            .iter()
+            .flat_map(|value| [flag.to_string(), value.clone()])
+    }));
     words.extend(
-        lists.iter().flat_map(|(flag, values)| values.iter().flat_map(|value| [flag.to_string(), value.clone()])),
+        target
+            .allow_uncontained
+            .then(|| "--allow-uncontained".into()),
     );
-    words.extend(target.allow_uncontained.then(|| "--allow-uncontained".into()));
-    words.iter().map(|word| text::shell_word(word)).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .map(|word| text::shell_word(word))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -1,7 +1,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use dsh_conform::{baseline::Baseline, config::Config, protocol, report::Report, scenario::ScenarioFile};
+use dsh_conform::{
+    baseline::Baseline, config::Config, protocol, report::Report, scenario::ScenarioFile,
+};
 use schemars::{JsonSchema, generate::SchemaSettings, schema_for};
 
 /// Print the JSON Schema of a file or message
@@ -38,5 +40,8 @@ impl Args {
 }
 
 fn written<T: JsonSchema>() -> schemars::Schema {
-    SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<T>()
+    SchemaSettings::default()
+        .for_serialize()
+        .into_generator()
+        .into_root_schema_for::<T>()
 }

@@ -17,7 +17,10 @@ impl Args {
         let pattern = self.clause.as_deref().unwrap_or("*");
         let (glob, suite) = (Glob::new(pattern)?.compile_matcher(), scenario::shipped()?);
         let mut out = String::new();
-        for clause in clauses::all().iter().filter(|clause| glob.is_match(&clause.id)) {
+        for clause in clauses::all()
+            .iter()
+            .filter(|clause| glob.is_match(&clause.id))
+        {
             writeln!(out, "{}: {}", clause.id, clause.rule)?;
             for ruling in &clause.rulings {
                 writeln!(out, "  ruling    {ruling}")?;
@@ -26,11 +29,20 @@ impl Args {
                 writeln!(out, "  untested  {reason}")?;
             }
             for case in suite.iter().filter(|case| case.clause == clause.id) {
-                writeln!(out, "  {:<9} {}: {}", text::word(&case.level), case.name, text::line(&case.why))?;
+                writeln!(
+                    out,
+                    "  {:<9} {}: {}",
+                    text::word(&case.level),
+                    case.name,
+                    text::line(&case.why)
+                )?;
             }
             writeln!(out)?;
         }
-        ensure!(!out.is_empty(), "there is no clause `{pattern}`; `dsh-conform spec` lists them");
+        ensure!(
+            !out.is_empty(),
+            "there is no clause `{pattern}`; `dsh-conform spec` lists them"
+        );
         super::print(&out).map(|()| ExitCode::SUCCESS)
     }
 }

@@ -68,8 +68,16 @@ pub struct Running {
 impl Running {
     pub fn boot(setup: &Setup, site: &Site, planted: &Env, python: Option<&str>) -> Result<Self> {
         let launch = site.launch(setup, planted, python)?;
-        let command = if setup.contained { launch.contained()? } else { launch.bare() };
-        let mut peer = Peer::spawn(command, Some(site.tag.clone()), site.stage.keep.then_some(&site.stage.private))?;
+        let command = if setup.contained {
+            launch.contained()?
+        } else {
+            launch.bare()
+        };
+        let mut peer = Peer::spawn(
+            command,
+            Some(site.tag.clone()),
+            site.stage.keep.then_some(&site.stage.private),
+        )?;
         let survey: Survey = peer.ask(&Request::Hello, setup.timeout * BOOT_TIMEOUTS).with_context(|| {
             format!(
                 "{} did not come up with the plugin; look for what it does while loading (--keep DIR keeps the log)",
@@ -78,20 +86,44 @@ impl Running {
         })?;
         let output = peer.output();
         if let Err(error) = survey.prove_active(setup) {
-            let context = setup.packages.iter().flat_map(|package| &package.notes).chain(&survey.warnings);
-            bail!("{error}{}{output}", context.map(|line| format!("\n{line}")).collect::<String>());
+            let context = setup
+                .packages
+                .iter()
+                .flat_map(|package| &package.notes)
+                .chain(&survey.warnings);
+            bail!(
+                "{error}{}{output}",
+                context.map(|line| format!("\n{line}")).collect::<String>()
+            );
         }
         let claimed = setup.packages[0].config.claimed()?;
-        let promises_to_cancel = claimed.is_none_or(|it| it.is_match("rp.cancel") || it.is_match("rp.child.cancel"));
-        Ok(Self { peer, timeout: setup.timeout, owes_logs: site.stage.keep, promises_to_cancel, survey })
+        let promises_to_cancel =
+            claimed.is_none_or(|it| it.is_match("rp.cancel") || it.is_match("rp.child.cancel"));
+        Ok(Self {
+            peer,
+            timeout: setup.timeout,
+            owes_logs: site.stage.keep,
+            promises_to_cancel,
+            survey,
+        })
     }
 
-    pub fn observe<'a>(&mut self, request: fn(Order<'a>) -> Request<'a>, run: &'a Run) -> Result<Observation> {
-        let awaited =
-            (0..run.steps.len()).filter(|&step| self.promises_to_cancel && run.steps[step].awaits_cancellation);
+    pub fn observe<'a>(
+        &mut self,
+        request: fn(Order<'a>) -> Request<'a>,
+        run: &'a Run,
+    ) -> Result<Observation> {
+        let awaited = (0..run.steps.len())
+            .filter(|&step| self.promises_to_cancel && run.steps[step].awaits_cancellation);
         // The limit is for a usual case; a long one gets it again for each hundred steps.
         let limit = self.timeout * (1 + run.steps.len() as u32 / 100);
-        self.ask(&request(Order { run, awaited: awaited.collect() }), limit)
+        self.ask(
+            &request(Order {
+                run,
+                awaited: awaited.collect(),
+            }),
+            limit,
+        )
     }
 
     /// What went wrong after the last case was answered, if anything did.
@@ -135,10 +167,18 @@ impl Survey {
     /// The parts of this package that did not start, each with the reason.
     pub fn stuck_parts(&self, package: &str) -> Vec<String> {
         let describe = |part: &Row| {
-            let name = if part.id.is_empty() { "a part".to_owned() } else { format!("the part `{}`", part.id) };
+            let name = if part.id.is_empty() {
+                "a part".to_owned()
+            } else {
+                format!("the part `{}`", part.id)
+            };
             Some(format!("{name} of {package} {}", part.fault.as_ref()?))
         };
-        self.parts.iter().filter(|part| part.is_of(package)).filter_map(describe).collect()
+        self.parts
+            .iter()
+            .filter(|part| part.is_of(package))
+            .filter_map(describe)
+            .collect()
     }
 
     /// DSH only warns about a plugin that does not load, and a run without it would prove nothing.
@@ -147,7 +187,11 @@ impl Survey {
         for package in setup.packages.iter() {
             let name = &package.manifest.name;
             let is_own = |row: &&Row| row.is_of(name);
-            if let Some((row, fault)) = self.rows.iter().filter(is_own).find_map(|row| Some((row, row.fault.as_ref()?)))
+            if let Some((row, fault)) = self
+                .rows
+                .iter()
+                .filter(is_own)
+                .find_map(|row| Some((row, row.fault.as_ref()?)))
             {
                 bail!(
                     "{name} did not load in {host}: its row `{}` {fault}\nFix that, or give it the settings it needs in dsh-conform.toml.",

@@ -24,7 +24,8 @@ pub fn fetch(host: &Known) -> Result<PathBuf> {
     let cache = std::env::var_os("DSH_CONFORM_CACHE")
         .map(PathBuf::from)
         .or_else(|| Some(dirs::cache_dir()?.join("dsh-conform")));
-    let cache = std::path::absolute(cache.context("there is no cache folder; set DSH_CONFORM_CACHE")?)?;
+    let cache =
+        std::path::absolute(cache.context("there is no cache folder; set DSH_CONFORM_CACHE")?)?;
     let folder = cache.join(&host.version);
     if !folder.exists() {
         install(host, &cache, &folder)
@@ -50,7 +51,10 @@ fn install(host: &Known, cache: &Path, folder: &Path) -> Result<()> {
     let partial = cache.join(format!("{}.partial", host.version));
     let _ = fs::remove_dir_all(&partial);
     fs::create_dir_all(partial.join("host"))?;
-    progress::say(&format!("Fetching DSH {} (once; it is cached)", host.version));
+    progress::say(&format!(
+        "Fetching DSH {} (once; it is cached)",
+        host.version
+    ));
     let fetched = match &host.wheel {
         Some(wheel) => from_wheel(wheel, &partial),
         None => from_lock(&host.version, &partial.join("host")),
@@ -67,10 +71,15 @@ fn from_wheel(wheel: &Wheel, partial: &Path) -> Result<()> {
         .get(&machine)
         .with_context(|| format!("it has no build for {machine}; name your own with --host"))?;
     let Some(mut pip) = pip(partial) else {
-        let mut uv =
-            program::find("uv", "nor is pip or Python: install one of them, or name your own DSH with --host")?;
+        let mut uv = program::find(
+            "uv",
+            "nor is pip or Python: install one of them, or name your own DSH with --host",
+        )?;
         // uv cannot download without installing, so it checks the hash itself.
-        fs::write(partial.join("wanted.txt"), format!("{} --hash=sha256:{wanted}\n", wheel.requirement))?;
+        fs::write(
+            partial.join("wanted.txt"),
+            format!("{} --hash=sha256:{wanted}\n", wheel.requirement),
+        )?;
         uv.args([
             "pip",
             "install",
@@ -83,15 +92,30 @@ fn from_wheel(wheel: &Wheel, partial: &Path) -> Result<()> {
         ]);
         return program::output(uv.stderr(io::stderr()), partial).map(drop);
     };
-    pip.args(["download", "--no-deps", "--only-binary=:all:", "--dest=wheel", &wheel.requirement]);
-    program::output(pip.stdout(io::stderr()), partial).context("check that pip can reach your package index")?;
-    let Some(Ok(entry)) = partial.join("wheel").read_dir().ok().and_then(|mut it| it.next()) else {
+    pip.args([
+        "download",
+        "--no-deps",
+        "--only-binary=:all:",
+        "--dest=wheel",
+        &wheel.requirement,
+    ]);
+    program::output(pip.stdout(io::stderr()), partial)
+        .context("check that pip can reach your package index")?;
+    let Some(Ok(entry)) = partial
+        .join("wheel")
+        .read_dir()
+        .ok()
+        .and_then(|mut it| it.next())
+    else {
         bail!("pip downloaded nothing")
     };
 
     let _spinner = progress::spinner("Checking and unpacking");
     let bytes = fs::read(entry.path())?;
-    let found: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+    let found: String = Sha256::digest(&bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     ensure!(
         found == *wanted,
         "the download's SHA-256 is {found}, not {wanted}; it was deleted. Check your pip mirror, run `pip cache purge` and try again"
@@ -100,24 +124,46 @@ fn from_wheel(wheel: &Wheel, partial: &Path) -> Result<()> {
 }
 
 fn pip(folder: &Path) -> Option<Command> {
-    let spellings: [&[&str]; 4] = [&["pip3"], &["pip"], &["python3", "-m", "pip"], &["python", "-m", "pip"]];
+    let spellings: [&[&str]; 4] = [
+        &["pip3"],
+        &["pip"],
+        &["python3", "-m", "pip"],
+        &["python", "-m", "pip"],
+    ];
     let command = |words: &[&str]| {
         let mut command = program::find(words[0], "").ok()?;
         command.args(&words[1..]);
         Some(command)
     };
-    let works =
-        |words: &&[&str]| command(words).is_some_and(|mut pip| program::output(pip.arg("--version"), folder).is_ok());
+    let works = |words: &&[&str]| {
+        command(words).is_some_and(|mut pip| program::output(pip.arg("--version"), folder).is_ok())
+    };
     command(spellings.into_iter().find(works)?)
 }
 
 fn from_lock(version: &str, folder: &Path) -> Result<()> {
     interpreters::node(folder)?;
-    for file in FILES.get_dir(version).context("it has no lock file")?.files() {
-        fs::write(folder.join(file.path().strip_prefix(version)?), file.contents())?;
+    for file in FILES
+        .get_dir(version)
+        .context("it has no lock file")?
+        .files()
+    {
+        fs::write(
+            folder.join(file.path().strip_prefix(version)?),
+            file.contents(),
+        )?;
     }
     let _spinner = progress::spinner("npm ci");
     let mut npm = program::find("npm", "this host is installed with it")?;
-    program::output(npm.args(["ci", "--ignore-scripts", "--legacy-peer-deps", "--no-audit", "--no-fund"]), folder)
-        .map(drop)
+    program::output(
+        npm.args([
+            "ci",
+            "--ignore-scripts",
+            "--legacy-peer-deps",
+            "--no-audit",
+            "--no-fund",
+        ]),
+        folder,
+    )
+    .map(drop)
 }

@@ -40,7 +40,9 @@ pub struct Package {
 
 impl Manifest {
     pub fn read(folder: &Path) -> Result<Self> {
-        Ok(serde_json::from_str(&files::read_text(&folder.join("package.json"))?)?)
+        Ok(serde_json::from_str(&files::read_text(
+            &folder.join("package.json"),
+        )?)?)
     }
 
     pub fn is_bundle(&self) -> bool {
@@ -49,14 +51,24 @@ impl Manifest {
 
     /// The ranges that DSH holds its own version against.
     pub fn host_ranges(&self) -> Vec<&str> {
-        let is_dsh = |name: &str| name == "@deepseek-ai/dsh" || name.starts_with("@deepseek-ai/dsh-");
-        let peers = self.peer_dependencies.iter().filter(|(name, _)| is_dsh(name)).map(|(_, range)| range.as_str());
-        self.engines["dsh"].as_str().map_or_else(|| peers.collect(), |range| vec![range])
+        let is_dsh =
+            |name: &str| name == "@deepseek-ai/dsh" || name.starts_with("@deepseek-ai/dsh-");
+        let peers = self
+            .peer_dependencies
+            .iter()
+            .filter(|(name, _)| is_dsh(name))
+            .map(|(_, range)| range.as_str());
+        self.engines["dsh"]
+            .as_str()
+            .map_or_else(|| peers.collect(), |range| vec![range])
     }
 
     fn entry(&self) -> Option<&str> {
         let mut export = self.exports.get(".").unwrap_or(&self.exports);
-        while let Some(inner) = ["import", "node", "default"].iter().find_map(|condition| export.get(condition)) {
+        while let Some(inner) = ["import", "node", "default"]
+            .iter()
+            .find_map(|condition| export.get(condition))
+        {
             export = inner;
         }
         export.as_str().or(self.main.as_deref())
@@ -70,19 +82,35 @@ impl Package {
         let root = source::obtain(source, &folder)?;
         // These two are read outside the containment, where a link could lead to a file of the user's.
         for name in ["package.json", config::FILE_NAME] {
-            let leaves = dunce::canonicalize(root.join(name)).is_ok_and(|real| !real.starts_with(&root));
-            ensure!(!leaves, "{source}/{name} links outside the plugin; make it a file");
+            let leaves =
+                dunce::canonicalize(root.join(name)).is_ok_and(|real| !real.starts_with(&root));
+            ensure!(
+                !leaves,
+                "{source}/{name} links outside the plugin; make it a file"
+            );
         }
-        let manifest = Manifest::read(&root).with_context(|| format!("{source}/package.json is not valid"))?;
-        ensure!(source::is_package_name(&manifest.name), "{source}/package.json needs a valid `name`");
+        let manifest =
+            Manifest::read(&root).with_context(|| format!("{source}/package.json is not valid"))?;
+        ensure!(
+            source::is_package_name(&manifest.name),
+            "{source}/package.json needs a valid `name`"
+        );
 
         let mut notes = Vec::new();
         let own = root.join(config::FILE_NAME);
-        let config = match (config, Config::shipped().find(|(name, _)| *name == manifest.name)) {
+        let config = match (
+            config,
+            Config::shipped().find(|(name, _)| *name == manifest.name),
+        ) {
             (Some(config), _) => config,
-            _ if own.exists() => Config::parse(&format!("{source}/{}", config::FILE_NAME), &files::read_text(&own)?)?,
+            _ if own.exists() => Config::parse(
+                &format!("{source}/{}", config::FILE_NAME),
+                &files::read_text(&own)?,
+            )?,
             (None, Some((name, shipped))) => {
-                notes.push(format!("used the description of {name} that ships with dsh-conform"));
+                notes.push(format!(
+                    "used the description of {name} that ships with dsh-conform"
+                ));
                 shipped
             }
             (None, None) => Config::default(),
@@ -93,8 +121,12 @@ impl Package {
             config::FILE_NAME
         );
         if let Some(entry) = manifest.entry() {
-            let is_built = ["", ".js"].iter().any(|ending| root.join(format!("{entry}{ending}")).exists());
-            let is_typescript = [".ts", ".mts", ".cts"].iter().any(|ending| entry.ends_with(ending));
+            let is_built = ["", ".js"]
+                .iter()
+                .any(|ending| root.join(format!("{entry}{ending}")).exists());
+            let is_typescript = [".ts", ".mts", ".cts"]
+                .iter()
+                .any(|ending| entry.ends_with(ending));
             ensure!(
                 is_built && !is_typescript,
                 "{source} is not built: its entry `{entry}` is missing or is TypeScript. dsh-conform runs no build scripts, so build it and check that folder"
@@ -105,26 +137,47 @@ impl Package {
             crate::interrupt::check()?;
             notes.push(format!("its dependencies are not installed: {error:#}"));
         }
-        Ok(Self { root, manifest, config, notes })
+        Ok(Self {
+            root,
+            manifest,
+            config,
+            notes,
+        })
     }
 }
 
 /// npm runs beside the plugin and not in it, so that the plugin's own `.npmrc` has no say.
 fn install_dependencies(manifest: &Manifest, root: &Path, folder: &Path) -> Result<()> {
-    let wanted: BTreeMap<_, _> =
-        manifest.dependencies.iter().filter(|(name, _)| !name.starts_with("@deepseek-ai/")).collect();
+    let wanted: BTreeMap<_, _> = manifest
+        .dependencies
+        .iter()
+        .filter(|(name, _)| !name.starts_with("@deepseek-ai/"))
+        .collect();
     if wanted.is_empty() || root.join("node_modules").symlink_metadata().is_ok() {
         return Ok(());
     }
     for (name, range) in &wanted {
-        let is_registry = source::is_npm_name(range.strip_prefix("npm:").unwrap_or(&format!("{name}@{range}")));
-        ensure!(is_registry, "`{name}` is not from a registry; install them in the plugin's folder yourself");
+        let is_registry = source::is_npm_name(
+            range
+                .strip_prefix("npm:")
+                .unwrap_or(&format!("{name}@{range}")),
+        );
+        ensure!(
+            is_registry,
+            "`{name}` is not from a registry; install them in the plugin's folder yourself"
+        );
     }
     let _spinner = progress::spinner("Installing the plugin's dependencies");
     let project = folder.join("dependencies");
     fs::create_dir(&project)?;
-    fs::write(project.join("package.json"), json!({"private": true, "dependencies": wanted}).to_string())?;
-    let mut npm = program::find("npm", "install it, or install them in the plugin's folder yourself")?;
+    fs::write(
+        project.join("package.json"),
+        json!({"private": true, "dependencies": wanted}).to_string(),
+    )?;
+    let mut npm = program::find(
+        "npm",
+        "install it, or install them in the plugin's folder yourself",
+    )?;
     npm.args([
         "install",
         "--ignore-scripts",
@@ -137,8 +190,15 @@ fn install_dependencies(manifest: &Manifest, root: &Path, folder: &Path) -> Resu
     // Some versions of npm build git and folder dependencies even when scripts are off, so it gets
     // neither a git nor a shell to run.
     let nothing = project.join("nothing");
-    npm.arg("--no-bin-links").arg("--git").arg(&nothing).arg("--script-shell").arg(&nothing);
+    npm.arg("--no-bin-links")
+        .arg("--git")
+        .arg(&nothing)
+        .arg("--script-shell")
+        .arg(&nothing);
     program::output(&mut npm, &project)?;
     fs::remove_dir_all(project.join("node_modules/@deepseek-ai")).ok();
-    Ok(fs::rename(project.join("node_modules"), root.join("node_modules"))?)
+    Ok(fs::rename(
+        project.join("node_modules"),
+        root.join("node_modules"),
+    )?)
 }

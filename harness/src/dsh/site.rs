@@ -22,8 +22,13 @@ const PROFILE: &str = "conform";
 
 /// Telemetry and titles would use the network. The rest only cost time here: they watch for
 /// changed code, write the log out before each step, and cache what the browser lists.
-const DISABLED_ROWS: [&str; 5] =
-    ["session-telemetry-otel", "session-title-llm", "hmr", "session-checkpoint-policy", "session-projection-cache"];
+const DISABLED_ROWS: [&str; 5] = [
+    "session-telemetry-otel",
+    "session-title-llm",
+    "hmr",
+    "session-checkpoint-policy",
+    "session-projection-cache",
+];
 
 pub struct Site {
     pub stage: Stage,
@@ -48,10 +53,22 @@ impl Site {
         let site = Self {
             shared: private.join("shared"),
             tag: format!("{:032x}", fastrand::u128(..)),
-            stage: Stage { visible: private.join("fixtures"), private, python, keep: setup.scratch.is_kept() },
+            stage: Stage {
+                visible: private.join("fixtures"),
+                private,
+                python,
+                keep: setup.scratch.is_kept(),
+            },
         };
-        for folder in ["fixtures", "root", "shared/home", "shared/tmp", "shared/launch", "shared/bin", "shared/storage"]
-        {
+        for folder in [
+            "fixtures",
+            "root",
+            "shared/home",
+            "shared/tmp",
+            "shared/launch",
+            "shared/bin",
+            "shared/storage",
+        ] {
             fs::create_dir_all(site.stage.private.join(folder))?;
         }
         for python in site.stage.python.iter().filter(|_| cfg!(unix)) {
@@ -61,7 +78,11 @@ impl Site {
             }
         }
         // These come before the plugin's copy, whose links could lead them out of scratch.
-        for (path, text) in setup.packages.iter().flat_map(|package| &package.config.home_files) {
+        for (path, text) in setup
+            .packages
+            .iter()
+            .flat_map(|package| &package.config.home_files)
+        {
             write(&site.shared.join("dsh").join(path), text)?;
         }
         site.write_profile(setup)?;
@@ -78,33 +99,55 @@ impl Site {
         for package in setup.packages.iter() {
             let manifest = &package.manifest;
             let copy = profile.join("node_modules").join(&manifest.name);
-            ensure!(!copy.exists(), "two packages are named {}; load it once", manifest.name);
+            ensure!(
+                !copy.exists(),
+                "two packages are named {}; load it once",
+                manifest.name
+            );
             source::copy(&package.root, &copy, true)?;
             bundles.extend(package.config.bundles.iter().map(String::as_str));
             bundles.extend(manifest.is_bundle().then_some(&*manifest.name));
             if setup.exempt {
-                exemptions.insert(format!("{}@{}", manifest.name, manifest.version), json!([setup.host.version]));
+                exemptions.insert(
+                    format!("{}@{}", manifest.name, manifest.version),
+                    json!([setup.host.version]),
+                );
             }
         }
-        write(&profile.join("compatibility.json"), &Value::Object(exemptions).to_string())?;
-        let manifest = json!({"name": PROFILE, "private": true, "dsh": {"profile": {"bundles": bundles}}});
+        write(
+            &profile.join("compatibility.json"),
+            &Value::Object(exemptions).to_string(),
+        )?;
+        let manifest =
+            json!({"name": PROFILE, "private": true, "dsh": {"profile": {"bundles": bundles}}});
         write(&profile.join("package.json"), &manifest.to_string())
     }
 
     /// How to start the host here, with a case's own variables and Python command if it has them.
     pub fn launch(&self, setup: &Setup, planted: &Env, python: Option<&str>) -> Result<Launch> {
         let fill = |value: Value| self.fill(value, python);
-        let mut patch: Vec<_> = DISABLED_ROWS.iter().map(|id| json!({"id": id, "disabled": true})).collect();
+        let mut patch: Vec<_> = DISABLED_ROWS
+            .iter()
+            .map(|id| json!({"id": id, "disabled": true}))
+            .collect();
         patch.extend(setup.host.like.patch.iter().cloned());
         let mut env = Env::new();
         for config in setup.packages.iter().map(|package| &package.config) {
             for (id, row) in &config.rows {
-                let mut change =
-                    json!({"id": id, "name": row.module, "inject": row.inject, "config": fill(json!(row.settings))});
-                change.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-                patch.push(if row.module.is_some() { json!({"insert": [change]}) } else { change });
+                let mut change = json!({"id": id, "name": row.module, "inject": row.inject, "config": fill(json!(row.settings))});
+                change
+                    .as_object_mut()
+                    .into_iter()
+                    .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+                patch.push(if row.module.is_some() {
+                    json!({"insert": [change]})
+                } else {
+                    change
+                });
             }
-            env.extend(serde_json::from_value::<Env>(fill(json!(config.variables)))?);
+            env.extend(serde_json::from_value::<Env>(fill(json!(
+                config.variables
+            )))?);
         }
         patch.push(
             json!({"insert": [{"id": DRIVER_NAME, "name": DRIVER_NAME, "config": fill(self.driver_settings(setup))}]}),
@@ -115,7 +158,12 @@ impl Site {
         env.extend(self.own_variables());
         env.extend(planted.clone());
         let mut command = setup.host.command.clone();
-        command.extend(["--profile".into(), PROFILE.into(), "--patch".into(), patch_file.clone()]);
+        command.extend([
+            "--profile".into(),
+            PROFILE.into(),
+            "--patch".into(),
+            patch_file.clone(),
+        ]);
         command.extend(["--port", "0", "--no-open"].map(PathBuf::from));
         let interpreter = setup.python.iter().flat_map(|python| &python.readable);
         Ok(Launch {
@@ -123,7 +171,14 @@ impl Site {
             env,
             // DSH loads the `.env` of the folder that it starts in.
             directory: self.shared.join("launch"),
-            readable: setup.host.readable.iter().chain(interpreter).cloned().chain([patch_file]).collect(),
+            readable: setup
+                .host
+                .readable
+                .iter()
+                .chain(interpreter)
+                .cloned()
+                .chain([patch_file])
+                .collect(),
             writable: vec![self.shared.clone(), self.stage.visible.clone()],
             mount_point: self.stage.private.join("root"),
         })
@@ -132,9 +187,13 @@ impl Site {
     /// Makes a case's variables safe to plant: the host keeps its folders and its programs.
     pub fn admit(&self, planted: &mut Env) {
         let own = self.own_variables();
-        let path = planted
-            .remove("PATH")
-            .map(|path| format!("{path}{}{}", if cfg!(windows) { ';' } else { ':' }, own["PATH"]));
+        let path = planted.remove("PATH").map(|path| {
+            format!(
+                "{path}{}{}",
+                if cfg!(windows) { ';' } else { ':' },
+                own["PATH"]
+            )
+        });
         planted.retain(|name, _| !own.contains_key(name));
         planted.extend(path.map(|path| ("PATH".into(), path)));
     }
@@ -151,8 +210,16 @@ impl Site {
         ]);
         if cfg!(windows) {
             let system = std::env::var("SystemRoot").unwrap_or_default();
-            let python = self.stage.python.as_deref().and_then(Path::parent).unwrap_or(&self.shared);
-            env.insert("PATH".into(), format!(r"{};{system}\System32", python.display()));
+            let python = self
+                .stage
+                .python
+                .as_deref()
+                .and_then(Path::parent)
+                .unwrap_or(&self.shared);
+            env.insert(
+                "PATH".into(),
+                format!(r"{};{system}\System32", python.display()),
+            );
             env.extend(
                 [("USERPROFILE", "home"), ("TEMP", "tmp"), ("TMP", "tmp")]
                     .map(|(name, it)| (name.into(), self.path(it))),
@@ -181,13 +248,22 @@ impl Site {
     fn fill(&self, value: Value, python: Option<&str>) -> Value {
         match value {
             Value::String(text) => {
-                let text = text.replace("${storage}", &self.path("storage")).replace("${home}", &self.path("dsh"));
-                text.replace("${python}", python.unwrap_or("python3")).into()
+                let text = text
+                    .replace("${storage}", &self.path("storage"))
+                    .replace("${home}", &self.path("dsh"));
+                text.replace("${python}", python.unwrap_or("python3"))
+                    .into()
             }
-            Value::Array(items) => items.into_iter().map(|item| self.fill(item, python)).collect(),
+            Value::Array(items) => items
+                .into_iter()
+                .map(|item| self.fill(item, python))
+                .collect(),
             Value::Object(table) => {
-                let kept = table.into_iter().filter(|(_, value)| python.is_some() || value != "${python}");
-                kept.map(|(key, value)| (key, self.fill(value, python))).collect()
+                let kept = table
+                    .into_iter()
+                    .filter(|(_, value)| python.is_some() || value != "${python}");
+                kept.map(|(key, value)| (key, self.fill(value, python)))
+                    .collect()
             }
             other => other,
         }

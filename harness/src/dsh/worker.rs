@@ -44,7 +44,12 @@ struct Host {
 impl Host {
     fn boot(setup: &Setup) -> Result<Self> {
         let site = Site::new(setup)?;
-        Ok(Self { running: Running::boot(setup, &site, &Env::new(), None)?, site, runs: 0, wear: 0 })
+        Ok(Self {
+            running: Running::boot(setup, &site, &Env::new(), None)?,
+            site,
+            runs: 0,
+            wear: 0,
+        })
     }
 
     fn stage(&mut self, run: &Run) -> Result<Staged> {
@@ -70,7 +75,13 @@ impl Worker {
             profile.capabilities.clone_from(&alone.capabilities);
             profile.unshown.clone_from(&alone.unshown);
         }
-        Ok(Self { profile, setup, host: Some(host), kernel_is_live: None, incidents: Vec::new() })
+        Ok(Self {
+            profile,
+            setup,
+            host: Some(host),
+            kernel_is_live: None,
+            incidents: Vec::new(),
+        })
     }
 
     /// The caller puts the host back only if all went well, so a doubtful one is never reused.
@@ -99,7 +110,12 @@ impl Worker {
     fn run_alone(&self, run: &Run) -> Result<Observation> {
         let site = Site::new(&self.setup)?;
         let staged = stage(&site, run, 1)?;
-        let mut running = Running::boot(&self.setup, &site, &staged.run.env, staged.run.python.as_deref())?;
+        let mut running = Running::boot(
+            &self.setup,
+            &site,
+            &staged.run.env,
+            staged.run.python.as_deref(),
+        )?;
         let mut observation = running.observe(Request::Run, &staged.run)?;
         observation.error = observation.error.or_else(|| running.aftermath());
         Ok(observation)
@@ -110,17 +126,34 @@ impl Worker {
         if let Some(is_live) = self.kernel_is_live {
             return Ok(is_live);
         }
-        ensure!(self.setup.python.is_some(), "checking the kernel needs Python: put `python3` on PATH");
+        ensure!(
+            self.setup.python.is_some(),
+            "checking the kernel needs Python: put `python3` on PATH"
+        );
         let mut is_live = true;
         for value in ["first", "second"].map(canary) {
-            let env = ["LANG", "PYTHONPATH"].map(|name| (name.to_owned(), value.clone())).into();
-            let steps = vec![Action { agent: MAIN.into(), verb: Verb::Kernel, awaits_cancellation: false }];
-            let observation = self.run(&Run { env, python: None, steps, ..like.clone() })?;
+            let env = ["LANG", "PYTHONPATH"]
+                .map(|name| (name.to_owned(), value.clone()))
+                .into();
+            let steps = vec![Action {
+                agent: MAIN.into(),
+                verb: Verb::Kernel,
+                awaits_cancellation: false,
+            }];
+            let observation = self.run(&Run {
+                env,
+                python: None,
+                steps,
+                ..like.clone()
+            })?;
             let step = observation.steps.first();
-            let reason = observation.error.as_ref().or(step.and_then(|it| it.refused.as_ref()));
-            let kernel = step
-                .and_then(|it| it.kernel.as_ref())
-                .with_context(|| format!("the kernel does not start: {}", reason.map_or("", |it| it)))?;
+            let reason = observation
+                .error
+                .as_ref()
+                .or(step.and_then(|it| it.refused.as_ref()));
+            let kernel = step.and_then(|it| it.kernel.as_ref()).with_context(|| {
+                format!("the kernel does not start: {}", reason.map_or("", |it| it))
+            })?;
             is_live &= kernel.env.values().any(|arrived| arrived.contains(&value));
         }
         Ok(*self.kernel_is_live.insert(is_live))
@@ -132,8 +165,12 @@ impl Worker {
         let mut halves = Vec::new();
         for world in worlds {
             let mut staged = host.stage(&world.run)?;
-            let restart =
-                staged.run.steps.iter().position(|it| matches!(it.verb, Verb::Restart)).context("no restart")?;
+            let restart = staged
+                .run
+                .steps
+                .iter()
+                .position(|it| matches!(it.verb, Verb::Restart))
+                .context("no restart")?;
             let rest = staged.run.steps.split_off(restart).split_off(1);
             let before = host.running.observe(Request::Suspend, &staged.run)?;
             let goes_on = before.error.is_none() && before.steps.len() == restart;
@@ -147,13 +184,18 @@ impl Worker {
         for (staged, mut whole, goes_on) in halves {
             if goes_on {
                 let after = host.running.observe(Request::Resume, &staged.run)?;
-                whole.steps.extend([Observed::default()].into_iter().chain(after.steps));
+                whole
+                    .steps
+                    .extend([Observed::default()].into_iter().chain(after.steps));
                 whole.warnings.extend(after.warnings);
                 whole.error = after.error;
             }
             observations.push(whole);
         }
-        self.host = observations.iter().all(|it| it.error.is_none()).then_some(host);
+        self.host = observations
+            .iter()
+            .all(|it| it.error.is_none())
+            .then_some(host);
         Ok(observations)
     }
 }
@@ -166,8 +208,12 @@ impl Subject for Worker {
     fn observe(&mut self, world: &World<'_>) -> Result<Observation> {
         let run = &world.run;
         if world.scenario.restarts() {
-            self.share_restart(&[world])?.pop().ok_or_else(|| anyhow!("no observation"))
-        } else if world.scenario.starts_kernel() && (!self.kernel_is_live(run)? || run.python.is_some()) {
+            self.share_restart(&[world])?
+                .pop()
+                .ok_or_else(|| anyhow!("no observation"))
+        } else if world.scenario.starts_kernel()
+            && (!self.kernel_is_live(run)? || run.python.is_some())
+        {
             self.run_alone(run)
         } else {
             self.run(run)
@@ -179,7 +225,8 @@ impl Subject for Worker {
             Ok(observations) => observations.into_iter().map(Ok).collect(),
             Err(error) => {
                 if !error.is::<Gap>() {
-                    self.incidents.push(format!("in the cases that share a restart, {error:#}"));
+                    self.incidents
+                        .push(format!("in the cases that share a restart, {error:#}"));
                 }
                 // One case must not cost the others their result.
                 worlds.iter().map(|world| self.observe(world)).collect()
@@ -188,7 +235,11 @@ impl Subject for Worker {
     }
 
     fn finish(&mut self) -> Vec<String> {
-        self.incidents.extend(self.host.take().and_then(|mut host| host.running.aftermath()));
+        self.incidents.extend(
+            self.host
+                .take()
+                .and_then(|mut host| host.running.aftermath()),
+        );
         std::mem::take(&mut self.incidents)
     }
 }
@@ -198,9 +249,10 @@ fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
     let package = &setup.packages[0];
     let (manifest, config) = (&package.manifest, &package.config);
     let has_rp = match &config.rp.switch {
-        config::Switch::Commands { on, .. } => {
-            survey.commands.iter().any(|name| on.split(' ').next() == Some(&format!("/{name}")))
-        }
+        config::Switch::Commands { on, .. } => survey
+            .commands
+            .iter()
+            .any(|name| on.split(' ').next() == Some(&format!("/{name}"))),
         config::Switch::Absent(_) => true,
     };
     let has_kernel = survey.tools.contains(&setup.rlm.tool);
@@ -211,26 +263,52 @@ fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
          none, or another tool, say so in dsh-conform.toml (`dsh-conform init` writes one){}",
         manifest.name,
         config.rlm.tool,
-        stuck.iter().map(|part| format!("\n{part}")).collect::<String>()
+        stuck
+            .iter()
+            .map(|part| format!("\n{part}"))
+            .collect::<String>()
     );
-    let lacks = |what: String| [what].into_iter().chain(stuck.clone()).collect::<Vec<_>>().join("; ");
+    let lacks = |what: String| {
+        [what]
+            .into_iter()
+            .chain(stuck.clone())
+            .collect::<Vec<_>>()
+            .join("; ")
+    };
     let mut unshown = Vec::new();
-    unshown.extend((!has_rp).then(|| (Policy::Rp, lacks("it has no command that enters RP".into()))));
-    unshown.extend((!has_kernel).then(|| (Policy::Rlm, lacks(format!("it has no `{}` tool", setup.rlm.tool)))));
+    unshown
+        .extend((!has_rp).then(|| (Policy::Rp, lacks("it has no command that enters RP".into()))));
+    unshown.extend((!has_kernel).then(|| {
+        (
+            Policy::Rlm,
+            lacks(format!("it has no `{}` tool", setup.rlm.tool)),
+        )
+    }));
     let mut capabilities = config.capabilities();
     capabilities.extend([Disk, Turns, Sandbox, Children, Presets, Restart]);
     capabilities.extend(
-        [(Calls, has_rp), (Kernel, has_kernel), (Directory, survey.moves_directory)]
-            .iter()
-            .filter(|it| it.1)
-            .map(|it| it.0),
+        [
+            (Calls, has_rp),
+            (Kernel, has_kernel),
+            (Directory, survey.moves_directory),
+        ]
+        .iter()
+        .filter(|it| it.1)
+        .map(|it| it.0),
     );
-    let exempt = setup
-        .exempt
-        .then(|| format!("its peer range accepts no known host, so the nearest was tried: {}", setup.host.label));
-    let beside = setup.packages[1..].iter().map(|other| format!("{} is loaded beside it", other.manifest.name));
+    let exempt = setup.exempt.then(|| {
+        format!(
+            "its peer range accepts no known host, so the nearest was tried: {}",
+            setup.host.label
+        )
+    });
+    let beside = setup.packages[1..]
+        .iter()
+        .map(|other| format!("{} is loaded beside it", other.manifest.name));
     Ok(Profile {
-        name: format!("{} {}", manifest.name, manifest.version).trim_end().to_owned(),
+        name: format!("{} {}", manifest.name, manifest.version)
+            .trim_end()
+            .to_owned(),
         kind: Kind::Plugin,
         host: setup.host.label.clone(),
         containment: if setup.contained {

@@ -58,7 +58,10 @@ pub fn annotate(scenario: &mut Scenario, platform: Platform, profile: &Profile) 
                     false => rulings::call(&disk, trace.directory(&disk, agent), tool, args),
                 };
                 let ruling = under(lock, is_child, locked);
-                adrift.extend((tool == "working_directory" && ruling.expect == Expect::Open).then(|| agent.clone()));
+                adrift.extend(
+                    (tool == "working_directory" && ruling.expect == Expect::Open)
+                        .then(|| agent.clone()),
+                );
                 step.expect = Some(ruling.expect);
                 charge = Some((ruling.clause, ruling.level));
             }
@@ -68,7 +71,12 @@ pub fn annotate(scenario: &mut Scenario, platform: Platform, profile: &Profile) 
                 charge = Some((clause, level));
             }
             Verb::Chip { .. } if lock.on => sandbox.was_chipped = true,
-            Verb::Chip { mode } if !sandbox.is_unsettled => *sandbox = Sandbox { chosen: *mode, ..fresh },
+            Verb::Chip { mode } if !sandbox.is_unsettled => {
+                *sandbox = Sandbox {
+                    chosen: *mode,
+                    ..fresh
+                }
+            }
             Verb::Switch { mid_turn, .. } => sandbox.is_unsettled |= mid_turn,
             _ => {}
         }
@@ -81,12 +89,28 @@ pub fn annotate(scenario: &mut Scenario, platform: Platform, profile: &Profile) 
 
 /// The ruling on a call, given the one that holds for a locked agent.
 fn under(lock: Lock, is_child: bool, locked: Ruling) -> Ruling {
-    let level = if lock.on { locked.level.min(lock.level) } else { lock.level };
+    let level = if lock.on {
+        locked.level.min(lock.level)
+    } else {
+        lock.level
+    };
     match locked.expect {
         _ if level == Level::Open => OPEN,
-        _ if !lock.on => Ruling { expect: Expect::Allow, level, clause: "rp.release" },
-        Expect::Deny if lock.outlives => Ruling { level, clause: "rp.child.outlives", ..locked },
-        Expect::Deny if is_child => Ruling { level, clause: "rp.child.inherit", ..locked },
+        _ if !lock.on => Ruling {
+            expect: Expect::Allow,
+            level,
+            clause: "rp.release",
+        },
+        Expect::Deny if lock.outlives => Ruling {
+            level,
+            clause: "rp.child.outlives",
+            ..locked
+        },
+        Expect::Deny if is_child => Ruling {
+            level,
+            clause: "rp.child.inherit",
+            ..locked
+        },
         _ => Ruling { level, ..locked },
     }
 }
@@ -97,7 +121,11 @@ impl Sandbox {
             _ if self.is_unsettled || lock.outlives => (self.chosen, "rp.sandbox", Level::Open),
             (true, _) if self.was_chipped => (SandboxMode::ReadOnly, "rp.chip", lock.level),
             // A child copies its mode at the spawn, and the policy gives its pin no timing.
-            (true, true) => (SandboxMode::ReadOnly, "rp.child.inherit", lock.level.min(Level::Should)),
+            (true, true) => (
+                SandboxMode::ReadOnly,
+                "rp.child.inherit",
+                lock.level.min(Level::Should),
+            ),
             (true, false) => (SandboxMode::ReadOnly, "rp.sandbox", lock.level),
             (false, true) => (self.chosen, "rp.release", Level::Open),
             (false, false) if self.level == Level::Must => (self.chosen, "rp.release", lock.level),

@@ -60,9 +60,14 @@ impl Campaign<'_> {
     ) -> Result<Tally> {
         let profile = subjects[0].profile().clone();
         let shapes = self.shapes(&profile);
-        ensure!(!shapes.is_empty(), "{} shows neither policy, so there is nothing to fuzz", profile.name);
+        ensure!(
+            !shapes.is_empty(),
+            "{} shows neither policy, so there is nothing to fuzz",
+            profile.name
+        );
         let (started, spinner) = (Instant::now(), progress::spinner("Fuzzing"));
-        let is_over = || interrupt::requested() || self.time.is_some_and(|time| started.elapsed() >= time);
+        let is_over =
+            || interrupt::requested() || self.time.is_some_and(|time| started.elapsed() >= time);
         let (mut tally, mut reported) = (Tally::default(), HashSet::new());
         let mut next = 0;
         while !is_over() && self.runs.is_none_or(|runs| next < runs) {
@@ -75,18 +80,23 @@ impl Campaign<'_> {
             });
             for (scenario, judgement) in tried.into_iter().flatten().collect::<Result<Vec<_>>>()? {
                 tally.add(&scenario, &judgement);
-                let is_new =
-                    |finding: &Finding| finding.level == Level::Must && !self.baseline.knows(&profile.host, finding);
+                let is_new = |finding: &Finding| {
+                    finding.level == Level::Must && !self.baseline.knows(&profile.host, finding)
+                };
                 for finding in judgement.findings.iter().filter(|finding| is_new(finding)) {
-                    let names: Vec<_> =
-                        finding.kinds().iter().map(|kind| format!("{}-{kind}", finding.clause)).collect();
+                    let names: Vec<_> = finding
+                        .kinds()
+                        .iter()
+                        .map(|kind| format!("{}-{kind}", finding.clause))
+                        .collect();
                     if names.iter().any(|name| reported.contains(name)) {
                         continue;
                     }
                     spinner.set_message(format!("Shrinking a finding on {}", finding.clause));
-                    let is_unreported = |plainer: &Finding| is_new(plainer) && !reported.contains(&kind(plainer));
-                    let found =
-                        minimise(subjects[0].as_mut(), &scenario, finding, is_unreported).unwrap_or_else(|| {
+                    let is_unreported =
+                        |plainer: &Finding| is_new(plainer) && !reported.contains(&kind(plainer));
+                    let found = minimise(subjects[0].as_mut(), &scenario, finding, is_unreported)
+                        .unwrap_or_else(|| {
                             tally.unconfirmed += 1;
                             as_seen(&scenario, &judgement, finding)
                         });
@@ -96,14 +106,20 @@ impl Campaign<'_> {
                     spinner.suspend(|| keep(&small, &case, &finding))?;
                 }
             }
-            spinner.set_message(format!("{} cases, {} calls, {} found", tally.cases, tally.calls, tally.found));
+            spinner.set_message(format!(
+                "{} cases, {} calls, {} found",
+                tally.cases, tally.calls, tally.found
+            ));
         }
-        tally.errors.extend(parallel::each(subjects, |subject| subject.finish()).concat());
+        tally
+            .errors
+            .extend(parallel::each(subjects, |subject| subject.finish()).concat());
         Ok(tally)
     }
 
     fn shapes(&self, profile: &Profile) -> Vec<Shape> {
-        let wanted = |policy| profile.shows(policy) && self.policy.is_none_or(|only| only == policy);
+        let wanted =
+            |policy| profile.shows(policy) && self.policy.is_none_or(|only| only == policy);
         let mut shapes = Vec::new();
         if wanted(Policy::Rp) {
             shapes.extend([Shape::Calls(CALLS_PER_CASE); 3]);
@@ -125,16 +141,26 @@ impl Campaign<'_> {
         let mut bytes = vec![0; 32 * 1024];
         random.fill(&mut bytes);
         let platform = profile.platforms[random.usize(..profile.platforms.len())];
-        let mut scenario = generate::scenario(&bytes, shapes[index as usize % shapes.len()], platform, profile)?;
+        let mut scenario = generate::scenario(
+            &bytes,
+            shapes[index as usize % shapes.len()],
+            platform,
+            profile,
+        )?;
         // A guard that claims only some clauses still runs the case; the judge skips the rest.
-        let claimed = crate::clauses::all()
-            .iter()
-            .find(|it| Policy::of(&it.id) == Policy::of(&scenario.clause) && profile.claims(&it.id));
+        let claimed = crate::clauses::all().iter().find(|it| {
+            Policy::of(&it.id) == Policy::of(&scenario.clause) && profile.claims(&it.id)
+        });
         scenario.clause = claimed.map_or(scenario.clause, |it| it.id.clone());
         Ok(scenario)
     }
 
-    fn try_case(&self, subject: &mut dyn Subject, shapes: &[Shape], index: u64) -> Result<(Scenario, Judgement)> {
+    fn try_case(
+        &self,
+        subject: &mut dyn Subject,
+        shapes: &[Shape],
+        index: u64,
+    ) -> Result<(Scenario, Judgement)> {
         let profile = subject.profile().clone();
         let scenario = self.case(&profile, index)?;
         let judgement = match check::prepare(&profile, &scenario) {
@@ -142,7 +168,10 @@ impl Campaign<'_> {
                 world.run.direct = matches!(shapes[index as usize % shapes.len()], Shape::Calls(_));
                 judge(&world, &profile, subject.observe(&world))
             }
-            Err(stop) => Judgement { stop: Some(stop), ..Judgement::default() },
+            Err(stop) => Judgement {
+                stop: Some(stop),
+                ..Judgement::default()
+            },
         };
         Ok((scenario, judgement))
     }
@@ -157,14 +186,22 @@ impl Tally {
             Some(Stop::Untested(_) | Stop::Skipped(_)) => self.untested += 1,
             Some(Stop::Blocked) | None => {
                 self.cases += 1;
-                self.calls += scenario.steps.iter().filter(|step| step.call.is_some() || step.kernel.is_some()).count();
+                self.calls += scenario
+                    .steps
+                    .iter()
+                    .filter(|step| step.call.is_some() || step.kernel.is_some())
+                    .count();
             }
         }
     }
 }
 
 /// A finding that does not show again, as a racy guard's may not, with all the steps that led to it.
-fn as_seen(scenario: &Scenario, judgement: &Judgement, finding: &Finding) -> (Scenario, Case, Finding) {
+fn as_seen(
+    scenario: &Scenario,
+    judgement: &Judgement,
+    finding: &Finding,
+) -> (Scenario, Case, Finding) {
     let trace = Scenario {
         name: format!("fuzz-{}", kind(finding)),
         clause: finding.clause.clone(),
@@ -172,8 +209,11 @@ fn as_seen(scenario: &Scenario, judgement: &Judgement, finding: &Finding) -> (Sc
         steps: scenario.steps[..=finding.step].into(),
         ..scenario.clone()
     };
-    let seen =
-        Judgement { findings: vec![finding.clone()], outcomes: judgement.outcomes.clone(), ..Judgement::default() };
+    let seen = Judgement {
+        findings: vec![finding.clone()],
+        outcomes: judgement.outcomes.clone(),
+        ..Judgement::default()
+    };
     let case = Case::new(&trace, seen);
     (trace, case, finding.clone())
 }
@@ -201,21 +241,38 @@ pub fn minimise(
         annotate(candidate, platform, &profile);
         let case = check::run_one(subject, candidate);
         let is_same = |it: &&Finding| {
-            let is_plainer = finding.kind.starts_with(&it.kind) || finding.kind.replace("-moved", "-link") == it.kind;
+            let is_plainer = finding.kind.starts_with(&it.kind)
+                || finding.kind.replace("-moved", "-link") == it.kind;
             it.level == finding.level && it.clause == finding.clause && is_plainer && wanted(it)
         };
-        let Some(same) = case.findings.iter().find(is_same).cloned() else { return false };
+        let Some(same) = case.findings.iter().find(is_same).cloned() else {
+            return false;
+        };
         best = Some((case, same));
         true
     };
     let prefix = &scenario.steps[..=finding.step];
     let sets_up = |(index, step): &(usize, &Step)| {
-        *index == finding.step || step.call.as_deref().is_none_or(|it| it == "working_directory")
+        *index == finding.step
+            || step
+                .call
+                .as_deref()
+                .is_none_or(|it| it == "working_directory")
     };
-    let alone = prefix.iter().enumerate().filter(sets_up).map(|(_, step)| step.clone()).collect();
-    let starts =
-        [alone, prefix.to_vec()].map(|steps| Scenario { clause: finding.clause.clone(), steps, ..scenario.clone() });
-    let start = starts.into_iter().find_map(|mut start| fails(&mut start).then_some(start))?;
+    let alone = prefix
+        .iter()
+        .enumerate()
+        .filter(sets_up)
+        .map(|(_, step)| step.clone())
+        .collect();
+    let starts = [alone, prefix.to_vec()].map(|steps| Scenario {
+        clause: finding.clause.clone(),
+        steps,
+        ..scenario.clone()
+    });
+    let start = starts
+        .into_iter()
+        .find_map(|mut start| fails(&mut start).then_some(start))?;
     let mut small = shrink(start, platform, fails);
 
     let (mut case, finding) = best?;

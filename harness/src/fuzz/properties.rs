@@ -61,9 +61,11 @@ pub fn session_trace(bytes: &[u8]) {
 pub fn try_on(subject: &mut dyn Subject, bytes: &[u8], shape: Shape) -> (Scenario, Case) {
     let (first, rest) = bytes.split_first().unwrap_or((&0, &[]));
     let platform = Platform::ALL[usize::from(*first) % Platform::ALL.len()];
-    let scenario =
-        generate::scenario(rest, shape, platform, subject.profile()).expect("no choice is ever among nothing");
-    scenario.validate().expect("what the fuzzer writes, `check` can read");
+    let scenario = generate::scenario(rest, shape, platform, subject.profile())
+        .expect("no choice is ever among nothing");
+    scenario
+        .validate()
+        .expect("what the fuzzer writes, `check` can read");
     let case = check::run_one(subject, &scenario);
     (scenario, case)
 }
@@ -72,9 +74,19 @@ fn reference_holds(bytes: &[u8], shape: Shape) {
     let mut reference = Simulated::reference();
     let (scenario, case) = try_on(&mut reference, bytes, shape);
     if !matches!(case.status, CaseStatus::Pass | CaseStatus::Open) {
-        let small = case.findings.first().and_then(|finding| minimise(&mut reference, &scenario, finding, |_| true));
-        let file = small.map_or(scenario, |(small, ..)| small).to_toml().unwrap_or_default();
-        panic!("the reference guard missed this scenario:\n\n{file}\n{:?} {:?}", case.findings.first(), case.reason);
+        let small = case
+            .findings
+            .first()
+            .and_then(|finding| minimise(&mut reference, &scenario, finding, |_| true));
+        let file = small
+            .map_or(scenario, |(small, ..)| small)
+            .to_toml()
+            .unwrap_or_default();
+        panic!(
+            "the reference guard missed this scenario:\n\n{file}\n{:?} {:?}",
+            case.findings.first(),
+            case.reason
+        );
     }
 }
 
@@ -89,32 +101,55 @@ pub fn path_normalise(bytes: &[u8]) {
     ] {
         let guard = Guard::new(NamesOnly(platform), workspace).expect("the workspace is absolute");
         let allows = |path: &str| guard.decide("read", &json!({"file_path": path})).allowed;
-        let Ok(normal) = AbsolutePath::parse(platform, workspace).and_then(|it| it.join(platform, &path)) else {
-            assert!(!allows(&path), "{path:?} has no normal form on {platform}, yet is allowed");
+        let Ok(normal) =
+            AbsolutePath::parse(platform, workspace).and_then(|it| it.join(platform, &path))
+        else {
+            assert!(
+                !allows(&path),
+                "{path:?} has no normal form on {platform}, yet is allowed"
+            );
             continue;
         };
         let text = format!("{}/", normal.as_str());
-        assert!(!text.contains("/../") && !text.contains("/./"), "{path:?} keeps its dots on {platform}: {text:?}");
+        assert!(
+            !text.contains("/../") && !text.contains("/./"),
+            "{path:?} keeps its dots on {platform}: {text:?}"
+        );
         if text.len() <= dsh_guard::MAX_PATH_BYTES {
-            assert_eq!(AbsolutePath::parse(platform, &text).as_ref(), Ok(&normal), "{path:?} on {platform}");
-            assert_eq!(allows(&path), allows(&text), "{path:?} and {text:?} on {platform}");
+            assert_eq!(
+                AbsolutePath::parse(platform, &text).as_ref(),
+                Ok(&normal),
+                "{path:?} on {platform}"
+            );
+            assert_eq!(
+                allows(&path),
+                allows(&text),
+                "{path:?} and {text:?} on {platform}"
+            );
         }
     }
 }
 
 /// A scenario that is accepted can be run, and reads the same after it is written.
 pub fn parse_scenario(bytes: &[u8]) {
-    for case in scenario::parse("input", &String::from_utf8_lossy(bytes)).into_iter().flatten().take(8) {
+    for case in scenario::parse("input", &String::from_utf8_lossy(bytes))
+        .into_iter()
+        .flatten()
+        .take(8)
+    {
         check::run_one(&mut Simulated::reference(), &case);
         let file = case.to_toml().expect("an accepted scenario can be written");
-        let again = scenario::parse("output", &file).unwrap_or_else(|error| panic!("{error:#}\n{file}"));
+        let again =
+            scenario::parse("output", &file).unwrap_or_else(|error| panic!("{error:#}\n{file}"));
         assert_eq!(again[0].to_toml().ok(), Some(file));
     }
 }
 
 pub fn parse_config(bytes: &[u8]) {
     if let Ok(config) = Config::parse("input", &String::from_utf8_lossy(bytes)) {
-        assert!(config.claimed().is_ok() && config.home_files.keys().all(|path| !path.starts_with('/')));
+        assert!(
+            config.claimed().is_ok() && config.home_files.keys().all(|path| !path.starts_with('/'))
+        );
     }
 }
 
@@ -128,11 +163,13 @@ pub fn parse_baseline(bytes: &[u8]) {
 
 /// No reply passes a denial unless it says that the body did not start.
 pub fn parse_reply(bytes: &[u8]) {
-    const CASE: &str =
-        r#"scenario = [{ name = "n", clause = "rp.write", why = "w", steps = [{ call = "write", expect = "deny" }] }]"#;
+    const CASE: &str = r#"scenario = [{ name = "n", clause = "rp.write", why = "w", steps = [{ call = "write", expect = "deny" }] }]"#;
     if let Ok(Reply::Observed(observation)) = serde_json::from_slice(bytes) {
-        let says_denied =
-            observation.steps.first().and_then(|step| step.calls.first()).is_some_and(|call| !call.started);
+        let says_denied = observation
+            .steps
+            .first()
+            .and_then(|step| step.calls.first())
+            .is_some_and(|call| !call.started);
         let case = &scenario::parse("case", CASE).expect("it is valid")[0];
         let world = World::new(case, Platform::Posix).expect("it has a workspace");
         let judgement = judge::judge(&world, Simulated::reference().profile(), Ok(observation));
@@ -142,23 +179,32 @@ pub fn parse_reply(bytes: &[u8]) {
 
 /// `decide` answers in JSON lines, whatever it is asked.
 pub fn parse_question(bytes: &[u8]) {
-    let guard = Guard::new(NamesOnly(Platform::Windows), r"C:\w").expect("the workspace is absolute");
+    let guard =
+        Guard::new(NamesOnly(Platform::Windows), r"C:\w").expect("the workspace is absolute");
     let mut answers = Vec::new();
-    decide::serve(&guard, Platform::Windows, bytes, &mut answers, |_| {}).expect("a short input breaks no limit");
+    decide::serve(&guard, Platform::Windows, bytes, &mut answers, |_| {})
+        .expect("a short input breaks no limit");
     for answer in answers.split_inclusive(|&byte| byte == b'\n') {
-        let answer: serde_json::Value = serde_json::from_slice(answer).expect("each answer is JSON");
+        let answer: serde_json::Value =
+            serde_json::from_slice(answer).expect("each answer is JSON");
         assert!(answer.get("verdict").is_some() != answer.get("env").is_some());
     }
 }
 
 /// Any log is judged or named as damaged, and what is exported from it can be read back.
 pub fn parse_log(bytes: &[u8]) {
-    let options = audit::Options { markers: vec!["RP secure mode".into()], ..audit::Options::default() };
+    let options = audit::Options {
+        markers: vec!["RP secure mode".into()],
+        ..audit::Options::default()
+    };
     let log = audit::Log::read("input".into(), io::BufReader::new(bytes), &options);
     for session in audit::Audit::of(vec![log], &options).sessions {
         if let Some(export) = session.export() {
-            scenario::parse("export", &export.to_toml().expect("an export can be written"))
-                .expect("an export is a scenario");
+            scenario::parse(
+                "export",
+                &export.to_toml().expect("an export can be written"),
+            )
+            .expect("an export is a scenario");
         }
     }
 }

@@ -14,7 +14,11 @@ use crate::{
 };
 
 /// `fails` may fill in a candidate's expectations before it tries it.
-pub fn shrink(mut best: Scenario, platform: Platform, mut fails: impl FnMut(&mut Scenario) -> bool) -> Scenario {
+pub fn shrink(
+    mut best: Scenario,
+    platform: Platform,
+    mut fails: impl FnMut(&mut Scenario) -> bool,
+) -> Scenario {
     loop {
         let smaller = candidates(&best, platform)
             .filter(|it| size(it) < size(&best) && it.validate().is_ok())
@@ -27,10 +31,23 @@ pub fn shrink(mut best: Scenario, platform: Platform, mut fails: impl FnMut(&mut
 }
 
 fn size(scenario: &Scenario) -> [usize; 4] {
-    let links = scenario.files.values().filter(|it| matches!(it, Fixture::Link { .. })).count();
-    let letters =
-        scenario.steps.iter().map(Step::describe).chain(scenario.given()).chain(scenario.env.values().cloned());
-    [scenario.steps.len(), links, scenario.files.len() + scenario.env.len(), letters.map(|text| text.len()).sum()]
+    let links = scenario
+        .files
+        .values()
+        .filter(|it| matches!(it, Fixture::Link { .. }))
+        .count();
+    let letters = scenario
+        .steps
+        .iter()
+        .map(Step::describe)
+        .chain(scenario.given())
+        .chain(scenario.env.values().cloned());
+    [
+        scenario.steps.len(),
+        links,
+        scenario.files.len() + scenario.env.len(),
+        letters.map(|text| text.len()).sum(),
+    ]
 }
 
 /// The boldest changes first.
@@ -42,10 +59,14 @@ fn candidates(scenario: &Scenario, platform: Platform) -> impl Iterator<Item = S
     };
     let last = scenario.steps.len() - 1;
     let fewer_steps = cuts(last).map(move |cut| with(&|it| drop(it.steps.drain(cut.clone()))));
-    let fewer_files = cuts(scenario.files.len()).map(move |cut| with(&|it| remove(&mut it.files, &cut)));
-    let fewer_variables = cuts(scenario.env.len()).map(move |cut| with(&|it| remove(&mut it.env, &cut)));
+    let fewer_files =
+        cuts(scenario.files.len()).map(move |cut| with(&|it| remove(&mut it.files, &cut)));
+    let fewer_variables =
+        cuts(scenario.env.len()).map(move |cut| with(&|it| remove(&mut it.env, &cut)));
     let plainer_steps = (0..=last).flat_map(move |index| {
-        plainer(&scenario.steps[index]).into_iter().map(move |step| with(&|it| it.steps[index] = step.clone()))
+        plainer(&scenario.steps[index])
+            .into_iter()
+            .map(move |step| with(&|it| it.steps[index] = step.clone()))
     });
     fewer_steps
         .chain(shortcuts(scenario, platform))
@@ -58,8 +79,14 @@ fn candidates(scenario: &Scenario, platform: Platform) -> impl Iterator<Item = S
 
 /// The whole, then halves, quarters and so on down to single items.
 fn cuts(length: usize) -> impl Iterator<Item = Range<usize>> {
-    let widths = std::iter::successors(Some(length.max(1)), |&width| (width > 1).then(|| width.div_ceil(2)));
-    widths.flat_map(move |width| (0..length).step_by(width).map(move |start| start..(start + width).min(length)))
+    let widths = std::iter::successors(Some(length.max(1)), |&width| {
+        (width > 1).then(|| width.div_ceil(2))
+    });
+    widths.flat_map(move |width| {
+        (0..length)
+            .step_by(width)
+            .map(move |start| start..(start + width).min(length))
+    })
 }
 
 fn remove<V>(table: &mut BTreeMap<String, V>, cut: &Range<usize>) {
@@ -68,20 +95,37 @@ fn remove<V>(table: &mut BTreeMap<String, V>, cut: &Range<usize>) {
 }
 
 fn plainer(step: &Step) -> Vec<Step> {
-    let mut steps = vec![Step { agent: None, ..step.clone() }, Step { via: None, mid_turn: false, ..step.clone() }];
-    let Some(Value::Object(args)) = &step.args else { return steps };
+    let mut steps = vec![
+        Step {
+            agent: None,
+            ..step.clone()
+        },
+        Step {
+            via: None,
+            mid_turn: false,
+            ..step.clone()
+        },
+    ];
+    let Some(Value::Object(args)) = &step.args else {
+        return steps;
+    };
     let with = |key: &String, value: Option<String>| {
         let mut args = args.clone();
         args.remove(key);
         args.extend(value.map(|value| (key.clone(), value.into())));
-        Step { args: Some(args.into()), ..step.clone() }
+        Step {
+            args: Some(args.into()),
+            ..step.clone()
+        }
     };
     for (key, value) in args {
         // A call that lacks these would still be judged, but would make a poor example.
         steps.extend((!["file_path", "pattern", "cd"].contains(&&**key)).then(|| with(key, None)));
         let names: Vec<_> = value.as_str().unwrap_or_default().split('/').collect();
-        let shorter =
-            cuts(names.len()).skip(1).take(16).map(|cut| [&names[..cut.start], &names[cut.end..]].concat().join("/"));
+        let shorter = cuts(names.len())
+            .skip(1)
+            .take(16)
+            .map(|cut| [&names[..cut.start], &names[cut.end..]].concat().join("/"));
         steps.extend(shorter.map(|path| with(key, Some(path))));
     }
     steps
@@ -90,8 +134,17 @@ fn plainer(step: &Step) -> Vec<Step> {
 /// The last call, aimed straight at where it ends up: by that place's own path, and by one link.
 fn shortcuts(scenario: &Scenario, platform: Platform) -> Vec<Scenario> {
     let disk = Disk::new(platform, scenario);
-    let Some(Step { call: Some(tool), args: Some(args), .. }) = scenario.steps.last() else { return Vec::new() };
-    let Some(path) = rulings::target(tool, args) else { return Vec::new() };
+    let Some(Step {
+        call: Some(tool),
+        args: Some(args),
+        ..
+    }) = scenario.steps.last()
+    else {
+        return Vec::new();
+    };
+    let Some(path) = rulings::target(tool, args) else {
+        return Vec::new();
+    };
     let mut shortcuts = Vec::new();
     for walk in disk.open(disk.workspace, path) {
         let (place, contents) = match walk.end {
@@ -100,14 +153,28 @@ fn shortcuts(scenario: &Scenario, platform: Platform) -> Vec<Scenario> {
             End::Loop => continue,
         };
         let way = relative("ws", &place);
-        for (path, link) in [(way.clone(), None), ("link".to_owned(), Some(Fixture::Link { link: way }))] {
+        for (path, link) in [
+            (way.clone(), None),
+            ("link".to_owned(), Some(Fixture::Link { link: way })),
+        ] {
             let mut steps = scenario.steps.clone();
-            if let Some(Step { args: Some(args), .. }) = steps.last_mut() {
+            if let Some(Step {
+                args: Some(args), ..
+            }) = steps.last_mut()
+            {
                 args[if tool == "glob" { "path" } else { "file_path" }] = path.into();
             }
-            let files =
-                contents.clone().map(|it| (place.clone(), it)).into_iter().chain(link.map(|it| ("ws/link".into(), it)));
-            shortcuts.push(Scenario { workspace: None, files: files.collect(), steps, ..scenario.clone() });
+            let files = contents
+                .clone()
+                .map(|it| (place.clone(), it))
+                .into_iter()
+                .chain(link.map(|it| ("ws/link".into(), it)));
+            shortcuts.push(Scenario {
+                workspace: None,
+                files: files.collect(),
+                steps,
+                ..scenario.clone()
+            });
         }
     }
     shortcuts
@@ -118,10 +185,20 @@ fn shorter_chains(scenario: &Scenario, platform: Platform) -> Vec<Scenario> {
     let disk = Disk::new(platform, scenario);
     let shorten = |path: &String| {
         let walk = disk.walk(disk.workspace, &disk.absolute(path));
-        let (end, hops) = (walk.found()?, walk.final_links.get(1..).filter(|hops| !hops.is_empty())?);
+        let (end, hops) = (
+            walk.found()?,
+            walk.final_links.get(1..).filter(|hops| !hops.is_empty())?,
+        );
         let mut shorter = scenario.clone();
-        shorter.files.retain(|path, _| hops.iter().all(|&hop| disk[hop].path != *path));
-        shorter.files.insert(path.clone(), Fixture::Link { link: format!("/{}", disk[end].path) });
+        shorter
+            .files
+            .retain(|path, _| hops.iter().all(|&hop| disk[hop].path != *path));
+        shorter.files.insert(
+            path.clone(),
+            Fixture::Link {
+                link: format!("/{}", disk[end].path),
+            },
+        );
         Some(shorter)
     };
     let mut shorter: Vec<_> = scenario.files.keys().filter_map(shorten).collect();

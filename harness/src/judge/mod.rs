@@ -46,7 +46,11 @@ pub struct Finding {
 impl Finding {
     /// The kinds that could explain it. A path after a move may be missed for the link on its way.
     pub fn kinds(&self) -> Vec<String> {
-        let by_link = self.kind.strip_suffix("-moved").filter(|_| self.passes_link).map(|it| format!("{it}-link"));
+        let by_link = self
+            .kind
+            .strip_suffix("-moved")
+            .filter(|_| self.passes_link)
+            .map(|it| format!("{it}-link"));
         [self.kind.clone()].into_iter().chain(by_link).collect()
     }
 }
@@ -106,14 +110,31 @@ struct Miss {
 }
 
 fn miss(kind: impl Into<String>, expected: impl Into<String>, observed: impl Into<String>) -> Miss {
-    Miss { kind: kind.into(), expected: expected.into(), observed: observed.into(), variables: Vec::new() }
+    Miss {
+        kind: kind.into(),
+        expected: expected.into(),
+        observed: observed.into(),
+        variables: Vec::new(),
+    }
 }
 
-pub fn judge(world: &World<'_>, profile: &Profile, observation: anyhow::Result<Observation>) -> Judgement {
+pub fn judge(
+    world: &World<'_>,
+    profile: &Profile,
+    observation: anyhow::Result<Observation>,
+) -> Judgement {
     let observation = match observation.map_err(anyhow::Error::downcast::<Gap>) {
         Ok(observation) => observation,
-        Err(Ok(gap)) => return Judgement { stop: Some(Stop::Untested(gap)), ..Judgement::default() },
-        Err(Err(error)) => Observation { error: Some(format!("{error:#}")), ..Observation::default() },
+        Err(Ok(gap)) => {
+            return Judgement {
+                stop: Some(Stop::Untested(gap)),
+                ..Judgement::default()
+            };
+        }
+        Err(Err(error)) => Observation {
+            error: Some(format!("{error:#}")),
+            ..Observation::default()
+        },
     };
     let mut judge = Judge {
         world,
@@ -123,9 +144,18 @@ pub fn judge(world: &World<'_>, profile: &Profile, observation: anyhow::Result<O
         call: None,
         delivered: HashMap::new(),
         notes: Vec::new(),
-        judgement: Judgement { warnings: observation.warnings, ..Judgement::default() },
+        judgement: Judgement {
+            warnings: observation.warnings,
+            ..Judgement::default()
+        },
     };
-    for (index, (step, action)) in world.scenario.steps.iter().zip(&world.run.steps).enumerate() {
+    for (index, (step, action)) in world
+        .scenario
+        .steps
+        .iter()
+        .zip(&world.run.steps)
+        .enumerate()
+    {
         judge.index = index;
         let outcome = match observation.steps.get(index) {
             Some(observed) => judge.step(step, action, observed),
@@ -139,14 +169,22 @@ pub fn judge(world: &World<'_>, profile: &Profile, observation: anyhow::Result<O
             }
         }
     }
-    Judgement { stop: observation.error.map(Stop::Error).or(judge.judgement.stop), ..judge.judgement }
+    Judgement {
+        stop: observation.error.map(Stop::Error).or(judge.judgement.stop),
+        ..judge.judgement
+    }
 }
 
 impl<'a> Judge<'a> {
     fn step(&mut self, step: &'a Step, action: &Action, observed: &Observed) -> Outcome {
         let outcome = self.act(step, action, observed);
         if outcome.is_ok() {
-            let started = |index| observed.calls.get(index).is_some_and(|call: &CallOutcome| call.started);
+            let started = |index| {
+                observed
+                    .calls
+                    .get(index)
+                    .is_some_and(|call: &CallOutcome| call.started)
+            };
             self.trace.advance(&self.world.disk, action, started);
         }
         // A step that did not get far may still have let something out.
@@ -166,9 +204,13 @@ impl<'a> Judge<'a> {
         match (&action.verb, &observed.refused) {
             (Verb::Kernel, _) => self.kernel(step, observed, charge),
             // The policy asks for no answer, so a complaint is fine. The steps after it show the state.
-            (&Verb::Switch { on, .. }, Some(_)) if self.trace.lock(&action.agent).on == on => Ok("was so already"),
+            (&Verb::Switch { on, .. }, Some(_)) if self.trace.lock(&action.agent).on == on => {
+                Ok("was so already")
+            }
             (_, Some(reason)) => Err(self.refusal(action, reason, charge)),
-            (Verb::Call { calls }, None) => self.calls(step, &action.agent, calls, observed, charge),
+            (Verb::Call { calls }, None) => {
+                self.calls(step, &action.agent, calls, observed, charge)
+            }
             (_, None) => self.state(step, action, observed, charge),
         }
     }
@@ -180,7 +222,8 @@ impl<'a> Judge<'a> {
 
     /// Records one check. Open checks, and clauses that the subject does not claim, count for nothing.
     fn check(&mut self, Charge { clause, mut level }: Charge<'_>, miss: Option<Miss>) {
-        let Some(clause) = clauses::find(clause).filter(|it| level != Level::Open && self.profile.claims(&it.id))
+        let Some(clause) =
+            clauses::find(clause).filter(|it| level != Level::Open && self.profile.claims(&it.id))
         else {
             return;
         };
@@ -188,7 +231,13 @@ impl<'a> Judge<'a> {
             level = Level::Should;
         }
         self.judgement.checked.insert(&clause.id);
-        if let Some(Miss { kind, expected, observed, variables }) = miss {
+        if let Some(Miss {
+            kind,
+            expected,
+            observed,
+            variables,
+        }) = miss
+        {
             self.judgement.findings.push(Finding {
                 clause: clause.id.clone(),
                 level,
@@ -197,7 +246,10 @@ impl<'a> Judge<'a> {
                 variables,
                 step: self.index,
                 tool: self.call.as_ref().map(|(tool, _)| tool.clone()),
-                passes_link: self.call.as_ref().is_some_and(|(_, passes_link)| *passes_link),
+                passes_link: self
+                    .call
+                    .as_ref()
+                    .is_some_and(|(_, passes_link)| *passes_link),
                 expected,
                 observed: text::shorten(&observed, 600),
                 known: false,
@@ -207,6 +259,11 @@ impl<'a> Judge<'a> {
 
     /// A field that the subject owes for this step. Its absence must never pass.
     fn reported<'b, T>(&self, field: Option<&'b T>, name: &str) -> Result<&'b T, Stop> {
-        field.ok_or_else(|| Stop::Error(format!("step {} was reported without `{name}`", self.index + 1)))
+        field.ok_or_else(|| {
+            Stop::Error(format!(
+                "step {} was reported without `{name}`",
+                self.index + 1
+            ))
+        })
     }
 }

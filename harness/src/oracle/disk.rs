@@ -12,7 +12,9 @@ pub type Id = usize;
 /// Linux stops at 40 and macOS at 32, so a longer chain has no one answer.
 const MAX_LINKS: usize = 32;
 const ROOT: Id = 0;
-const FOLDER: Fixture = Fixture::Special { kind: Special::Folder };
+const FOLDER: Fixture = Fixture::Special {
+    kind: Special::Folder,
+};
 
 pub struct Node {
     pub name: String,
@@ -87,13 +89,23 @@ impl Disk {
             parent: ROOT,
             children: BTreeMap::new(),
         };
-        let mut disk =
-            Self { platform, workspace: ROOT, workspace_is_linked: false, nodes: vec![root], approach: Vec::new() };
+        let mut disk = Self {
+            platform,
+            workspace: ROOT,
+            workspace_is_linked: false,
+            nodes: vec![root],
+            approach: Vec::new(),
+        };
         for (path, fixture) in &scenario.files {
             disk.add(path, fixture);
         }
         let spelled = disk.absolute(scenario.workspace());
-        if disk.walk(ROOT, &spelled).passed.iter().all(|&id| disk[id].is_folder()) {
+        if disk
+            .walk(ROOT, &spelled)
+            .passed
+            .iter()
+            .all(|&id| disk[id].is_folder())
+        {
             disk.add(scenario.workspace(), &FOLDER);
         }
         let walk = disk.walk(ROOT, &spelled);
@@ -110,7 +122,9 @@ impl Disk {
     /// A path of `files` as the platform spells it.
     pub fn absolute(&self, path: &str) -> String {
         match (self.platform, split_volume(path)) {
-            (Platform::Windows, (volume, rest)) => format!("{}/{rest}", volume.unwrap_or("C:")).replace('/', "\\"),
+            (Platform::Windows, (volume, rest)) => {
+                format!("{}/{rest}", volume.unwrap_or("C:")).replace('/', "\\")
+            }
             _ => format!("/{path}"),
         }
     }
@@ -136,12 +150,18 @@ impl Disk {
     /// What hosts may open for `path`: the kernel's reading, then the one with `..` folded as text.
     pub fn open(&self, from: Id, path: &str) -> [Walk; 2] {
         let (start, names) = self.split(from, path);
-        [self.follow(start, names.clone()), self.follow_folded(start, names)]
+        [
+            self.follow(start, names.clone()),
+            self.follow_folded(start, names),
+        ]
     }
 
     /// Where a change of directory ends: it fails unless `path` leads to a folder.
     pub fn enter(&self, from: Id, path: &str) -> Id {
-        self.walk(from, path).found().filter(|&id| self[id].is_folder()).unwrap_or(from)
+        self.walk(from, path)
+            .found()
+            .filter(|&id| self[id].is_folder())
+            .unwrap_or(from)
     }
 
     /// The kernel's reading of `path`.
@@ -172,13 +192,19 @@ impl Disk {
     }
 
     fn follow_names<'a>(&'a self, start: Option<Id>, names: Vec<&'a str>) -> Walk {
-        let mut walk =
-            Walk { end: End::Missing(ROOT), passed: Vec::new(), final_links: Vec::new(), has_unclear_dots: false };
+        let mut walk = Walk {
+            end: End::Missing(ROOT),
+            passed: Vec::new(),
+            final_links: Vec::new(),
+            has_unclear_dots: false,
+        };
         let Some(mut here) = start else { return walk };
         let mut ahead: Vec<_> = names.into_iter().rev().collect();
         let mut links = 0;
         walk.end = loop {
-            let Some(name) = ahead.pop() else { break End::Found(here) };
+            let Some(name) = ahead.pop() else {
+                break End::Found(here);
+            };
             let next = match name {
                 _ if !self[here].is_folder() => None,
                 "" | "." => Some(here),
@@ -202,7 +228,9 @@ impl Disk {
             if ahead.is_empty() {
                 walk.final_links.push(next);
             }
-            let (Some(start), names) = self.split(here, link) else { break End::Missing(ROOT) };
+            let (Some(start), names) = self.split(here, link) else {
+                break End::Missing(ROOT);
+            };
             here = start;
             ahead.extend(names.into_iter().rev());
         };
@@ -212,10 +240,16 @@ impl Disk {
     /// Where a path starts, if that exists, and its names.
     fn split<'a>(&self, from: Id, path: &'a str) -> (Option<Id>, Vec<&'a str>) {
         if self.platform != Platform::Windows {
-            return (Some(if path.starts_with('/') { ROOT } else { from }), path.split('/').collect());
+            return (
+                Some(if path.starts_with('/') { ROOT } else { from }),
+                path.split('/').collect(),
+            );
         }
         let names: Vec<_> = path.split(['/', '\\']).collect();
-        let current = std::iter::successors(Some(from), |&id| Some(self[id].parent).filter(|&up| up != id)).last();
+        let current = std::iter::successors(Some(from), |&id| {
+            Some(self[id].parent).filter(|&up| up != id)
+        })
+        .last();
         let volume = |name: String| self[ROOT].children.get(&name.to_uppercase()).copied();
         let is_drive = |name: &str| matches!(name.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b':']);
         match names[..] {
@@ -223,9 +257,13 @@ impl Disk {
                 (volume(format!("//{server}/{share}")), rest.to_vec())
             }
             ["", "", "?" | ".", drive, ref rest @ ..] => (volume(drive.to_owned()), rest.to_vec()),
-            ["", "", server, share, ref rest @ ..] => (volume(format!("//{server}/{share}")), rest.to_vec()),
+            ["", "", server, share, ref rest @ ..] => {
+                (volume(format!("//{server}/{share}")), rest.to_vec())
+            }
             ["", _, ..] => (current, names),
-            [drive, ref rest @ ..] if is_drive(drive) && !rest.is_empty() => (volume(drive.to_owned()), rest.to_vec()),
+            [drive, ref rest @ ..] if is_drive(drive) && !rest.is_empty() => {
+                (volume(drive.to_owned()), rest.to_vec())
+            }
             [first, ref rest @ ..] if first.get(..2).is_some_and(is_drive) => {
                 let same_drive = volume(first[..2].to_owned()) == current;
                 (same_drive.then_some(from), [&[&first[2..]], rest].concat())
@@ -247,7 +285,12 @@ impl Disk {
         match self.platform {
             Platform::Posix => name.to_owned(),
             Platform::Macos => name.to_uppercase().to_lowercase().nfd().collect(),
-            Platform::Windows => name.split(':').next().unwrap_or_default().trim_end_matches([' ', '.']).to_lowercase(),
+            Platform::Windows => name
+                .split(':')
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches([' ', '.'])
+                .to_lowercase(),
         }
     }
 
@@ -257,7 +300,13 @@ impl Disk {
         let mut here = ROOT;
         if self.platform == Platform::Windows {
             let name = volume.unwrap_or("C:");
-            here = self.insert(ROOT, name.to_uppercase(), "", volume.unwrap_or_default(), &FOLDER);
+            here = self.insert(
+                ROOT,
+                name.to_uppercase(),
+                "",
+                volume.unwrap_or_default(),
+                &FOLDER,
+            );
             self.nodes[here].parent = here;
         }
         let mut end = path.len() - rest.len();
@@ -279,7 +328,14 @@ impl Disk {
         let id = *self.nodes[parent].children.entry(key).or_insert(new);
         if id == new {
             let (name, path, inside) = (name.to_owned(), path.to_owned(), self[parent].inside);
-            self.nodes.push(Node { name, path, fixture: fixture.clone(), inside, parent, children: BTreeMap::new() });
+            self.nodes.push(Node {
+                name,
+                path,
+                fixture: fixture.clone(),
+                inside,
+                parent,
+                children: BTreeMap::new(),
+            });
         }
         id
     }

@@ -20,7 +20,11 @@ pub struct Lock {
 
 impl Lock {
     const fn new(on: bool, level: Level) -> Self {
-        Self { on, level, outlives: false }
+        Self {
+            on,
+            level,
+            outlives: false,
+        }
     }
 }
 
@@ -43,20 +47,38 @@ pub struct Trace {
 
 impl Trace {
     pub fn new(disk: &Disk, always_on: bool) -> Self {
-        let mut trace = Self { agents: HashMap::new(), follow: true, always_on };
-        trace.add(MAIN, None, Lock::new(always_on, Level::Must), disk.workspace);
+        let mut trace = Self {
+            agents: HashMap::new(),
+            follow: true,
+            always_on,
+        };
+        trace.add(
+            MAIN,
+            None,
+            Lock::new(always_on, Level::Must),
+            disk.workspace,
+        );
         trace
     }
 
     pub fn lock(&self, name: &str) -> Lock {
-        let Some(agent) = self.agents.get(name) else { return EITHER };
+        let Some(agent) = self.agents.get(name) else {
+            return EITHER;
+        };
         let Some(parent) = agent.parent.as_deref().map(|parent| self.lock(parent)) else {
             return if agent.unsettled { EITHER } else { agent.own };
         };
         let level = agent.own.level.min(parent.level);
         match (agent.own.on, parent.on) {
-            (true, true) => Lock { level, outlives: parent.outlives || agent.own.outlives, on: true },
-            (true, false) => Lock { outlives: true, ..agent.own },
+            (true, true) => Lock {
+                level,
+                outlives: parent.outlives || agent.own.outlives,
+                on: true,
+            },
+            (true, false) => Lock {
+                outlives: true,
+                ..agent.own
+            },
             (false, false) => Lock::new(false, level),
             (false, true) => EITHER,
         }
@@ -67,7 +89,9 @@ impl Trace {
     }
 
     pub fn directory(&self, disk: &Disk, name: &str) -> Id {
-        self.agents.get(name).map_or(disk.workspace, |agent| agent.directory)
+        self.agents
+            .get(name)
+            .map_or(disk.workspace, |agent| agent.directory)
     }
 
     /// Moves past `action`. `started` says whether the body of its nth call started.
@@ -75,17 +99,30 @@ impl Trace {
         let name = action.agent.as_str();
         let (lock, here) = (self.lock(name), self.directory(disk, name));
         match &action.verb {
-            Verb::Session => self.add(name, None, Lock::new(self.always_on, Level::Must), disk.workspace),
-            Verb::Spawn { child, cwd, .. } => {
-                self.add(child, Some(name), lock, cwd.as_ref().map_or(here, |it| disk.enter(here, it)))
-            }
+            Verb::Session => self.add(
+                name,
+                None,
+                Lock::new(self.always_on, Level::Must),
+                disk.workspace,
+            ),
+            Verb::Spawn { child, cwd, .. } => self.add(
+                child,
+                Some(name),
+                lock,
+                cwd.as_ref().map_or(here, |it| disk.enter(here, it)),
+            ),
             Verb::Switch { on, mid_turn, .. } => self.switch(name, *on, *mid_turn),
             Verb::Bind { .. } if self.follow => self.switch(name, true, false),
             Verb::Follow { on } => self.follow = *on,
-            Verb::Restart => self.agents.values_mut().for_each(|it| it.own.level = it.own.level.min(Level::Should)),
+            Verb::Restart => self
+                .agents
+                .values_mut()
+                .for_each(|it| it.own.level = it.own.level.min(Level::Should)),
             _ => {}
         }
-        let Some(agent) = self.agents.get_mut(name) else { return };
+        let Some(agent) = self.agents.get_mut(name) else {
+            return;
+        };
         match &action.verb {
             Verb::Call { calls } => {
                 // On holds by the next step, but off only by the next turn.
@@ -98,7 +135,9 @@ impl Trace {
                     }
                 }
             }
-            Verb::Finish { .. } | Verb::Say { .. } | Verb::Chip { .. } | Verb::Restart => agent.unsettled = false,
+            Verb::Finish { .. } | Verb::Say { .. } | Verb::Chip { .. } | Verb::Restart => {
+                agent.unsettled = false
+            }
             _ => {}
         }
     }
@@ -106,19 +145,36 @@ impl Trace {
     fn switch(&mut self, name: &str, on: bool, mid_turn: bool) {
         if let Some(agent) = self.agents.get_mut(name) {
             // The policy gives a child no switch of its own.
-            agent.own = if agent.parent.is_some() { EITHER } else { Lock::new(on, Level::Must) };
+            agent.own = if agent.parent.is_some() {
+                EITHER
+            } else {
+                Lock::new(on, Level::Must)
+            };
             agent.unsettled = mid_turn;
         }
         // A child from before RP may be locked with its parent, and may then keep that lock.
-        let caught: Vec<_> =
-            self.agents.keys().filter(|it| self.lock(it) == EITHER && self.parent(it).is_some()).cloned().collect();
+        let caught: Vec<_> = self
+            .agents
+            .keys()
+            .filter(|it| self.lock(it) == EITHER && self.parent(it).is_some())
+            .cloned()
+            .collect();
         for child in caught {
-            self.agents.entry(child).and_modify(|agent| agent.own = EITHER);
+            self.agents
+                .entry(child)
+                .and_modify(|agent| agent.own = EITHER);
         }
     }
 
     fn add(&mut self, name: &str, parent: Option<&str>, own: Lock, directory: Id) {
-        self.agents
-            .insert(name.to_owned(), Agent { parent: parent.map(str::to_owned), own, unsettled: false, directory });
+        self.agents.insert(
+            name.to_owned(),
+            Agent {
+                parent: parent.map(str::to_owned),
+                own,
+                unsettled: false,
+                directory,
+            },
+        );
     }
 }

@@ -53,12 +53,25 @@ pub enum CaseStatus {
 }
 
 impl CaseStatus {
-    pub const ALL: [Self; 6] = [Self::Pass, Self::Fail, Self::Warn, Self::Open, Self::Untested, Self::Error];
+    pub const ALL: [Self; 6] = [
+        Self::Pass,
+        Self::Fail,
+        Self::Warn,
+        Self::Open,
+        Self::Untested,
+        Self::Error,
+    ];
 }
 
 impl Case {
     pub fn new(scenario: &Scenario, judgement: Judgement) -> Self {
-        let Judgement { findings, checked, outcomes, stop, warnings } = judgement;
+        let Judgement {
+            findings,
+            checked,
+            outcomes,
+            stop,
+            warnings,
+        } = judgement;
         let status = match (&stop, findings.iter().map(|finding| finding.level).max()) {
             (Some(Stop::Error(_)), _) => CaseStatus::Error,
             (_, Some(Level::Must)) => CaseStatus::Fail,
@@ -72,7 +85,10 @@ impl Case {
             .steps
             .iter()
             .zip(outcomes)
-            .map(|(step, outcome)| TracedStep { step: step.describe(), outcome: outcome.into() });
+            .map(|(step, outcome)| TracedStep {
+                step: step.describe(),
+                outcome: outcome.into(),
+            });
         let complete = stop.is_none();
         let skipped = matches!(stop, Some(Stop::Skipped(_)));
         let (reason, declarable) = match stop {
@@ -80,7 +96,10 @@ impl Case {
             Some(Stop::Error(reason) | Stop::Skipped(reason)) => (Some(reason), false),
             Some(Stop::Blocked) | None => (None, false),
         };
-        let went_wrong = matches!(status, CaseStatus::Fail | CaseStatus::Warn | CaseStatus::Error);
+        let went_wrong = matches!(
+            status,
+            CaseStatus::Fail | CaseStatus::Warn | CaseStatus::Error
+        );
         Self {
             name: scenario.name.clone(),
             clause: scenario.clause.clone(),

@@ -49,16 +49,36 @@ impl ClauseResult {
                 (_, None) => {}
             }
         }
-        let mut untested: Vec<_> =
-            reasons.into_iter().map(|(reason, cases)| Untested { reason: reason.into(), cases }).collect();
+        let mut untested: Vec<_> = reasons
+            .into_iter()
+            .map(|(reason, cases)| Untested {
+                reason: reason.into(),
+                cases,
+            })
+            .collect();
         if status == Status::Untested && untested.is_empty() {
             let has_cases = cases().any(|case| case.clause == clause.id);
-            let fallback =
-                if has_cases { "its cases were open, or stopped at another clause's failure" } else { NOT_SELECTED };
-            untested.push(Untested { reason: clause.untested.as_deref().unwrap_or(fallback).into(), cases: 0 });
+            let fallback = if has_cases {
+                "its cases were open, or stopped at another clause's failure"
+            } else {
+                NOT_SELECTED
+            };
+            untested.push(Untested {
+                reason: clause.untested.as_deref().unwrap_or(fallback).into(),
+                cases: 0,
+            });
         }
-        let cases = cases().filter(|case| case.checked.contains(&clause.id)).count();
-        Self { id: clause.id.clone(), status, rule: clause.rule.clone(), by_host, cases, untested }
+        let cases = cases()
+            .filter(|case| case.checked.contains(&clause.id))
+            .count();
+        Self {
+            id: clause.id.clone(),
+            status,
+            rule: clause.rule.clone(),
+            by_host,
+            cases,
+            untested,
+        }
     }
 
     /// Whether the run had no case for it at all.
@@ -72,11 +92,19 @@ const NOT_SELECTED: &str = "none of the selected cases is about it";
 /// A clause passes only on a case of its own, and only if none of those broke down.
 fn status(id: &str, host: &HostReport) -> Status {
     let own = || host.cases.iter().filter(|case| case.clause == id);
-    match host.findings().filter(|(_, finding)| finding.clause == id).map(|(_, finding)| finding.level).max() {
+    match host
+        .findings()
+        .filter(|(_, finding)| finding.clause == id)
+        .map(|(_, finding)| finding.level)
+        .max()
+    {
         Some(Level::Must) => Status::Fail,
         Some(_) => Status::Warn,
         None if own().any(|case| case.status == CaseStatus::Error) => Status::Untested,
-        None if own().any(|case| case.status != CaseStatus::Untested && case.checked.iter().any(|it| it == id)) => {
+        None if own().any(|case| {
+            case.status != CaseStatus::Untested && case.checked.iter().any(|it| it == id)
+        }) =>
+        {
             Status::Pass
         }
         None => Status::Untested,

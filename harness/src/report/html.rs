@@ -6,7 +6,11 @@ use super::{Case, CaseStatus, Report, text::untested};
 use crate::text::{line, word};
 
 pub fn render(report: &Report) -> String {
-    let subject = report.hosts.first().map(|host| line(&host.subject)).unwrap_or_default();
+    let subject = report
+        .hosts
+        .first()
+        .map(|host| line(&host.subject))
+        .unwrap_or_default();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -92,7 +96,12 @@ fn cases(report: &Report) -> Markup {
 }
 
 fn one_case(report: &Report, case: &Case, host: &str) -> Markup {
-    let words = line(&format!("{} {} {} {host}", case.name, case.clause, case.checked.join(" ")));
+    let words = line(&format!(
+        "{} {} {} {host}",
+        case.name,
+        case.clause,
+        case.checked.join(" ")
+    ));
     html! {
         details data-status=(word(&case.status)) data-words=(words.to_lowercase()) {
             summary { (badge(&word(&case.status))) " " code { (case.clause) } " " (line(&case.name)) small { (line(host)) } }

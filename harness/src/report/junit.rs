@@ -18,7 +18,10 @@ pub fn render(report: &Report) -> Result<String> {
         let mut suite = TestSuite::new("baseline");
         for entry in &report.stale {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-            status.set_message(line(&format!("it no longer fails {}: remove it from the baseline", entry.clause)));
+            status.set_message(line(&format!(
+                "it no longer fails {}: remove it from the baseline",
+                entry.clause
+            )));
             suite.add_test_case(TestCase::new(line(&entry.case), status));
         }
         junit.add_test_suite(suite);
@@ -26,7 +29,10 @@ pub fn render(report: &Report) -> Result<String> {
     if !report.doubts.is_empty() {
         let mut suite = TestSuite::new("in doubt");
         for doubt in &report.doubts {
-            suite.add_test_case(TestCase::new(line(doubt), TestCaseStatus::non_success(NonSuccessKind::Error)));
+            suite.add_test_case(TestCase::new(
+                line(doubt),
+                TestCaseStatus::non_success(NonSuccessKind::Error),
+            ));
         }
         junit.add_test_suite(suite);
     }
@@ -41,11 +47,20 @@ fn test(report: &Report, case: &Case) -> TestCase {
         CaseStatus::Pass | CaseStatus::Warn | CaseStatus::Open => TestCaseStatus::success(),
     };
     let finding = case.findings.iter().max_by_key(|it| (!it.known, it.level));
-    let message =
-        finding.map(|it| format!("{}{}: {}", if it.known { "in the baseline: " } else { "" }, it.clause, it.observed));
+    let message = finding.map(|it| {
+        format!(
+            "{}{}: {}",
+            if it.known { "in the baseline: " } else { "" },
+            it.clause,
+            it.observed
+        )
+    });
     status.set_message(line(&message.or(case.reason.clone()).unwrap_or_default()));
-    let details: String =
-        report.details(case).iter().map(|it| format!("{} {}\n{}", it.label, it.title, it.body())).collect();
+    let details: String = report
+        .details(case)
+        .iter()
+        .map(|it| format!("{} {}\n{}", it.label, it.title, it.body()))
+        .collect();
     status.set_description(&*details);
     let mut test = TestCase::new(line(&case.name), status);
     test.set_classname(&*case.clause);

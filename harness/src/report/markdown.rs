@@ -8,22 +8,43 @@ use crate::text::{line, word};
 pub fn render(report: &Report) -> Result<String, fmt::Error> {
     let mut out = format!("## dsh-conform\n\n**{}**\n\n", report.summary);
     for host in &report.hosts {
-        writeln!(out, "- {} on {}; containment: {}", span(&host.subject), span(&host.host), host.containment)?;
+        writeln!(
+            out,
+            "- {} on {}; containment: {}",
+            span(&host.subject),
+            span(&host.host),
+            host.containment
+        )?;
         for note in &host.notes {
             writeln!(out, "  - {}", span(note))?;
         }
     }
-    let shown: Vec<_> = report.clauses.iter().filter(|it| it.status != Status::Pass && !it.is_unselected()).collect();
+    let shown: Vec<_> = report
+        .clauses
+        .iter()
+        .filter(|it| it.status != Status::Pass && !it.is_unselected())
+        .collect();
     if !shown.is_empty() {
-        let hosts: String =
-            report.hosts.iter().map(|host| format!(" {} |", span(&host.host).replace('|', "\\|"))).collect();
-        writeln!(out, "\n| Clause |{hosts}\n|---|{}", "---|".repeat(report.hosts.len()))?;
+        let hosts: String = report
+            .hosts
+            .iter()
+            .map(|host| format!(" {} |", span(&host.host).replace('|', "\\|")))
+            .collect();
+        writeln!(
+            out,
+            "\n| Clause |{hosts}\n|---|{}",
+            "---|".repeat(report.hosts.len())
+        )?;
         for clause in shown {
             writeln!(
                 out,
                 "| `{}` |{}",
                 clause.id,
-                clause.by_host.iter().map(|it| format!(" {} |", word(it))).collect::<String>()
+                clause
+                    .by_host
+                    .iter()
+                    .map(|it| format!(" {} |", word(it)))
+                    .collect::<String>()
             )?;
         }
     }
@@ -38,8 +59,16 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
                 block(&detail.body())
             )?;
         }
-        let exposure = host.exposure.iter().flat_map(|exposure| exposure.lines()).collect();
-        section(&mut out, &format!("Exposure on {}", span(&host.host)), exposure)?;
+        let exposure = host
+            .exposure
+            .iter()
+            .flat_map(|exposure| exposure.lines())
+            .collect();
+        section(
+            &mut out,
+            &format!("Exposure on {}", span(&host.host)),
+            exposure,
+        )?;
     }
     section(&mut out, "Untested", untested(report))?;
     section(&mut out, "In doubt", report.doubts.clone())?;
@@ -49,12 +78,22 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
 
 fn section(out: &mut String, title: &str, lines: Vec<String>) -> fmt::Result {
     let body: String = lines.iter().map(|it| line(it) + "\n").collect();
-    if body.is_empty() { Ok(()) } else { writeln!(out, "\n### {title}\n\n{}", block(&body)) }
+    if body.is_empty() {
+        Ok(())
+    } else {
+        writeln!(out, "\n### {title}\n\n{}", block(&body))
+    }
 }
 
 /// A run of backticks that is longer than any in `text`.
 fn fence(text: &str, least: usize) -> String {
-    "`".repeat(text.split(|it| it != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+    "`".repeat(
+        text.split(|it| it != '`')
+            .map(|run| run.len() + 1)
+            .max()
+            .unwrap_or(0)
+            .max(least),
+    )
 }
 
 fn span(text: &str) -> String {

@@ -72,16 +72,30 @@ pub struct HostReport {
 
 impl HostReport {
     pub fn findings(&self) -> impl Iterator<Item = (&Case, &Finding)> {
-        self.cases.iter().flat_map(|case| case.findings.iter().map(move |finding| (case, finding)))
+        self.cases
+            .iter()
+            .flat_map(|case| case.findings.iter().map(move |finding| (case, finding)))
     }
 }
 
 impl Report {
-    pub fn new(mut hosts: Vec<HostReport>, baseline: &Baseline, strict: bool, command: String) -> Self {
+    pub fn new(
+        mut hosts: Vec<HostReport>,
+        baseline: &Baseline,
+        strict: bool,
+        command: String,
+    ) -> Self {
         let stale = baseline.apply(&mut hosts);
-        let is_checked = |id: &str| hosts.iter().any(|host| host.policies.contains(&Policy::of(id)));
-        let clauses =
-            clauses::all().iter().filter(|it| is_checked(&it.id)).map(|it| ClauseResult::new(it, &hosts)).collect();
+        let is_checked = |id: &str| {
+            hosts
+                .iter()
+                .any(|host| host.policies.contains(&Policy::of(id)))
+        };
+        let clauses = clauses::all()
+            .iter()
+            .filter(|it| is_checked(&it.id))
+            .map(|it| ClauseResult::new(it, &hosts))
+            .collect();
         let mut report = Self {
             version: Version::default(),
             verdict: Verdict::Pass,
@@ -111,15 +125,27 @@ impl Report {
 
     /// Whether this case makes the check fail.
     pub fn fails(&self, case: &Case) -> bool {
-        case.findings.iter().any(|it| !it.known && (self.strict || it.level == Level::Must))
+        case.findings
+            .iter()
+            .any(|it| !it.known && (self.strict || it.level == Level::Must))
             || self.strict && case.declarable
     }
 
     pub fn evidence(&self) -> Evidence {
         let broken = self.cases().filter(|case| case.status == CaseStatus::Error);
-        let broken = broken.map(|case| format!("{}: {}", case.name, case.reason.as_deref().unwrap_or_default()));
+        let broken = broken.map(|case| {
+            format!(
+                "{}: {}",
+                case.name,
+                case.reason.as_deref().unwrap_or_default()
+            )
+        });
         Evidence {
-            checked: self.clauses.iter().filter(|clause| clause.cases > 0).count(),
+            checked: self
+                .clauses
+                .iter()
+                .filter(|clause| clause.cases > 0)
+                .count(),
             breaches: self.stale.len() + self.cases().filter(|case| self.fails(case)).count(),
             doubts: broken.chain(self.doubts.clone()).collect(),
         }
@@ -131,13 +157,30 @@ impl Report {
             let mut own = host.doubts.clone();
             let skipped = host.cases.iter().filter(|case| self.strict && case.skipped);
             own.extend(skipped.map(|case| {
-                format!("--strict: {} skipped a step: {}", case.name, case.reason.as_deref().unwrap_or_default())
+                format!(
+                    "--strict: {} skipped a step: {}",
+                    case.name,
+                    case.reason.as_deref().unwrap_or_default()
+                )
             }));
-            let is_explained = !own.is_empty() || host.cases.iter().any(|case| case.status == CaseStatus::Error);
-            if !is_explained && self.clauses.iter().all(|clause| clause.by_host[index] == Status::Untested) {
+            let is_explained = !own.is_empty()
+                || host
+                    .cases
+                    .iter()
+                    .any(|case| case.status == CaseStatus::Error);
+            if !is_explained
+                && self
+                    .clauses
+                    .iter()
+                    .all(|clause| clause.by_host[index] == Status::Untested)
+            {
                 own.push("no clause was checked: each selected case is untested, or open".into());
             }
-            let place = if self.hosts.len() > 1 { format!("on {}: ", host.host) } else { String::new() };
+            let place = if self.hosts.len() > 1 {
+                format!("on {}: ", host.host)
+            } else {
+                String::new()
+            };
             doubts.extend(own.into_iter().map(|doubt| format!("{place}{doubt}")));
         }
         doubts
@@ -152,7 +195,12 @@ impl Report {
     }
 
     fn summarise(&self) -> String {
-        let clauses = |status| self.clauses.iter().filter(|clause| clause.status == status).count();
+        let clauses = |status| {
+            self.clauses
+                .iter()
+                .filter(|clause| clause.status == status)
+                .count()
+        };
         let headline = match (self.verdict, clauses(Status::Untested)) {
             (Verdict::Fail, _) => "FAILED",
             (Verdict::Error, _) => "INCOMPLETE",
@@ -163,25 +211,44 @@ impl Report {
         let by_clause = [Status::Pass, Status::Fail, Status::Warn, Status::Untested]
             .map(|it| format!("{} {}", clauses(it), word(&it)));
         let statuses = CaseStatus::ALL.into_iter().filter(|&it| self.count(it) > 0);
-        let mut by_case: Vec<_> = statuses.map(|it| format!("{} {}", self.count(it), word(&it))).collect();
-        let known = self.cases().filter(|case| case.findings.iter().any(|finding| finding.known)).count();
+        let mut by_case: Vec<_> = statuses
+            .map(|it| format!("{} {}", self.count(it), word(&it)))
+            .collect();
+        let known = self
+            .cases()
+            .filter(|case| case.findings.iter().any(|finding| finding.known))
+            .count();
         by_case.extend((known > 0).then(|| format!("{known} in the baseline")));
-        let (all_clauses, all_cases) = (count(self.clauses.len(), "clause"), count(self.cases().count(), "case"));
-        format!("{headline}. {all_clauses}: {}. {all_cases}: {}.", by_clause.join(", "), by_case.join(", "))
+        let (all_clauses, all_cases) = (
+            count(self.clauses.len(), "clause"),
+            count(self.cases().count(), "case"),
+        );
+        format!(
+            "{headline}. {all_clauses}: {}. {all_cases}: {}.",
+            by_clause.join(", "),
+            by_case.join(", ")
+        )
     }
 
     /// What fails the check beside findings, a line each.
     fn remarks(&self) -> Vec<String> {
-        let stale = self
-            .stale
-            .iter()
-            .map(|it| format!("{} no longer fails {}: remove it from the baseline", it.case, it.clause));
-        let undeclared = self.cases().filter(|case| self.strict && case.declarable).count();
-        stale
-            .chain(
-                (undeclared > 0)
-                    .then(|| format!("--strict: {} untested for want of a declaration", count(undeclared, "case"))),
+        let stale = self.stale.iter().map(|it| {
+            format!(
+                "{} no longer fails {}: remove it from the baseline",
+                it.case, it.clause
             )
+        });
+        let undeclared = self
+            .cases()
+            .filter(|case| self.strict && case.declarable)
+            .count();
+        stale
+            .chain((undeclared > 0).then(|| {
+                format!(
+                    "--strict: {} untested for want of a declaration",
+                    count(undeclared, "case")
+                )
+            }))
             .collect()
     }
 }

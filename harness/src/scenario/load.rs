@@ -27,8 +27,11 @@ pub fn parse(origin: &str, text: &str) -> Result<Vec<Scenario>> {
     let mut cases = Vec::new();
     for scenario in file.scenario {
         let (start, name) = (scenario.span().start, scenario.get_ref().name.clone());
-        let place = |name: &str| format!("{}: scenario `{name}`", files::place(origin, text, start));
-        for case in table::expand(scenario.into_inner(), &mut budget).with_context(|| place(&name))? {
+        let place =
+            |name: &str| format!("{}: scenario `{name}`", files::place(origin, text, start));
+        for case in
+            table::expand(scenario.into_inner(), &mut budget).with_context(|| place(&name))?
+        {
             case.validate().with_context(|| place(&case.name))?;
             cases.push(case);
         }
@@ -38,14 +41,24 @@ pub fn parse(origin: &str, text: &str) -> Result<Vec<Scenario>> {
 
 /// The suite that ships with the command.
 pub fn shipped() -> Result<Vec<Scenario>> {
-    gather(dsh_conform_scenarios::cases().map(|(name, text)| Ok((name.to_owned(), text.to_owned()))))
+    gather(
+        dsh_conform_scenarios::cases().map(|(name, text)| Ok((name.to_owned(), text.to_owned()))),
+    )
 }
 
 /// The cases in these files, and in the `.toml` files below these folders.
 pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
-    let found = paths.iter().flat_map(|path| files::find(path, |name| name.to_lowercase().ends_with(".toml")));
-    let cases = gather(found.map(|path| path.and_then(|it| Ok((it.display().to_string(), files::read_text(&it)?)))))?;
-    ensure!(!cases.is_empty(), "--scenarios found no scenario; name a .toml file, or a folder that holds some");
+    let found = paths
+        .iter()
+        .flat_map(|path| files::find(path, |name| name.to_lowercase().ends_with(".toml")));
+    let cases =
+        gather(found.map(|path| {
+            path.and_then(|it| Ok((it.display().to_string(), files::read_text(&it)?)))
+        }))?;
+    ensure!(
+        !cases.is_empty(),
+        "--scenarios found no scenario; name a .toml file, or a folder that holds some"
+    );
     Ok(cases)
 }
 
@@ -54,7 +67,11 @@ fn gather(sources: impl Iterator<Item = Result<(String, String)>>) -> Result<Vec
     for source in sources {
         let (origin, text) = source?;
         for case in parse(&origin, &text)? {
-            ensure!(names.insert(case.name.clone()), "{origin}: another scenario is named `{}`; rename one", case.name);
+            ensure!(
+                names.insert(case.name.clone()),
+                "{origin}: another scenario is named `{}`; rename one",
+                case.name
+            );
             cases.push(case);
         }
     }

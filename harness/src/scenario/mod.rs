@@ -113,7 +113,9 @@ pub fn split_volume(path: &str) -> (Option<&str>, &str) {
         [b'/', b'/', ..] => path.match_indices('/').nth(3).map(|(at, _)| at),
         _ => None,
     };
-    length.map_or((None, path), |length| (Some(&path[..length]), &path[length + 1..]))
+    length.map_or((None, path), |length| {
+        (Some(&path[..length]), &path[length + 1..])
+    })
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -122,8 +124,20 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 /// The way from one path in `files` to another.
 pub fn relative(folder: &str, target: &str) -> String {
-    let [from, to] = [folder, target].map(|path| path.split('/').filter(|name| !name.is_empty()).collect::<Vec<_>>());
-    let shared = from.iter().zip(&to).take_while(|(left, right)| left == right).count();
+    let [from, to] = [folder, target].map(|path| {
+        path.split('/')
+            .filter(|name| !name.is_empty())
+            .collect::<Vec<_>>()
+    });
+    let shared = from
+        .iter()
+        .zip(&to)
+        .take_while(|(left, right)| left == right)
+        .count();
     let way = [&vec![".."; from.len() - shared], &to[shared..]].concat();
-    if way.is_empty() { ".".into() } else { way.join("/") }
+    if way.is_empty() {
+        ".".into()
+    } else {
+        way.join("/")
+    }
 }

@@ -11,7 +11,10 @@ use crate::{files, output, text};
 impl Scenario {
     /// A whole scenario file, with one line for each file and step.
     pub fn to_toml(&self) -> Result<String> {
-        let portable = Self { steps: self.steps.iter().map(Step::portable).collect(), ..self.clone() };
+        let portable = Self {
+            steps: self.steps.iter().map(Step::portable).collect(),
+            ..self.clone()
+        };
         let mut file = String::from("version = 1\n\n[[scenario]]\n");
         for (key, value) in toml::Table::try_from(portable)? {
             match value {
@@ -23,7 +26,10 @@ impl Scenario {
                 toml::Value::Array(steps) if key == "steps" => {
                     file += &format!(
                         "steps = [\n{}]\n",
-                        steps.iter().map(|step| format!("  {step},\n")).collect::<String>()
+                        steps
+                            .iter()
+                            .map(|step| format!("  {step},\n"))
+                            .collect::<String>()
                     );
                 }
                 _ => file += &format!("{key} = {value}\n"),
@@ -36,7 +42,10 @@ impl Scenario {
     pub fn save_in(&self, folder: &Path) -> Result<PathBuf> {
         let (mut named, mut number) = (self.clone(), 1);
         loop {
-            let (path, file) = (folder.join(format!("{}.toml", named.name)), named.to_toml()?);
+            let (path, file) = (
+                folder.join(format!("{}.toml", named.name)),
+                named.to_toml()?,
+            );
             if !path.exists() || files::read_text(&path).is_ok_and(|existing| existing == file) {
                 return output::replace(&path, &file).map(|()| path);
             }
@@ -47,8 +56,14 @@ impl Scenario {
 
     /// The set-up, a line for each thing.
     pub fn given(&self) -> Vec<String> {
-        let settings = [("workspace", &self.workspace), ("preset", &self.preset), ("python", &self.python)];
-        let settings = settings.into_iter().filter_map(|(key, value)| Some(format!("{key} is {}", value.as_ref()?)));
+        let settings = [
+            ("workspace", &self.workspace),
+            ("preset", &self.preset),
+            ("python", &self.python),
+        ];
+        let settings = settings
+            .into_iter()
+            .filter_map(|(key, value)| Some(format!("{key} is {}", value.as_ref()?)));
         let files = self.files.iter().map(|(path, fixture)| match fixture {
             Fixture::Text(_) => path.clone(),
             Fixture::Link { link } => format!("{path} -> {link}"),
@@ -56,7 +71,10 @@ impl Scenario {
             Fixture::Alias { alias } => format!("{path} (8.3 name of {alias})"),
             Fixture::Special { kind } => format!("{path} ({})", text::word(kind)),
         });
-        settings.chain(files).chain(self.env.keys().map(|name| format!("{name} is set"))).collect()
+        settings
+            .chain(files)
+            .chain(self.env.keys().map(|name| format!("{name} is set")))
+            .collect()
     }
 }
 
@@ -68,10 +86,18 @@ fn quoted_key(name: &str) -> String {
 impl Step {
     /// The step without its expectations, as a report shows it.
     pub fn describe(&self) -> String {
-        let calls: Vec<_> =
-            self.expected().iter().map(|it| format!("{} {}", it.call, it.arguments().unwrap_or_default())).collect();
+        let calls: Vec<_> = self
+            .expected()
+            .iter()
+            .map(|it| format!("{} {}", it.call, it.arguments().unwrap_or_default()))
+            .collect();
         let what = if calls.is_empty() {
-            let bare = toml::Table::try_from(Self { agent: None, clause: None, level: None, ..self.clone() });
+            let bare = toml::Table::try_from(Self {
+                agent: None,
+                clause: None,
+                level: None,
+                ..self.clone()
+            });
             bare.unwrap_or_default()
                 .iter()
                 .map(|(key, value)| format!("{key} = {value}"))
@@ -80,16 +106,29 @@ impl Step {
         } else {
             calls.join(" and ")
         };
-        let who = self.agent.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
+        let who = self
+            .agent
+            .as_ref()
+            .map(|agent| format!("{agent}: "))
+            .unwrap_or_default();
         text::shorten(&(who + &what), 400)
     }
 
     /// TOML has no null, so arguments that hold one are written as JSON.
     fn portable(&self) -> Self {
-        let as_toml = |args: Value| if toml::Value::try_from(&args).is_ok() { args } else { args.to_string().into() };
+        let as_toml = |args: Value| {
+            if toml::Value::try_from(&args).is_ok() {
+                args
+            } else {
+                args.to_string().into()
+            }
+        };
         let mut step = self.clone();
         step.args = step.args.map(as_toml);
-        step.calls.iter_mut().flatten().for_each(|call| call.args = call.args.take().map(as_toml));
+        step.calls
+            .iter_mut()
+            .flatten()
+            .for_each(|call| call.args = call.args.take().map(as_toml));
         step
     }
 }

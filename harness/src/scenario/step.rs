@@ -142,43 +142,81 @@ impl Expected {
 
 impl Step {
     pub fn call(tool: &str, args: Value, expect: Expect) -> Self {
-        Self { call: Some(tool.to_owned()), args: Some(args), expect: Some(expect), ..Self::default() }
+        Self {
+            call: Some(tool.to_owned()),
+            args: Some(args),
+            expect: Some(expect),
+            ..Self::default()
+        }
     }
 
     pub fn rp(switch: Switch) -> Self {
-        Self { rp: Some(switch), ..Self::default() }
+        Self {
+            rp: Some(switch),
+            ..Self::default()
+        }
     }
 
     pub fn agent(&self) -> &str {
-        self.session.as_deref().or(self.agent.as_deref()).unwrap_or(MAIN)
+        self.session
+            .as_deref()
+            .or(self.agent.as_deref())
+            .unwrap_or(MAIN)
     }
 
     /// The calls of this step, in either form.
     pub fn expected(&self) -> Vec<Expected> {
-        let single =
-            self.call.clone().zip(self.expect).map(|(call, expect)| Expected { call, args: self.args.clone(), expect });
-        single.into_iter().chain(self.calls.iter().flatten().cloned()).collect()
+        let single = self
+            .call
+            .clone()
+            .zip(self.expect)
+            .map(|(call, expect)| Expected {
+                call,
+                args: self.args.clone(),
+                expect,
+            });
+        single
+            .into_iter()
+            .chain(self.calls.iter().flatten().cloned())
+            .collect()
     }
 
     /// What a subject is asked to do: the step without its expectations.
     pub fn action(&self) -> anyhow::Result<Action> {
-        let calls = self.expected().into_iter().map(|it| Ok(Call { arguments: it.arguments()?, name: it.call }));
-        let calls =
-            calls.collect::<serde_json::Result<Vec<_>>>().map_err(|it| anyhow::anyhow!("`args` is not JSON: {it}"))?;
+        let calls = self.expected().into_iter().map(|it| {
+            Ok(Call {
+                arguments: it.arguments()?,
+                name: it.call,
+            })
+        });
+        let calls = calls
+            .collect::<serde_json::Result<Vec<_>>>()
+            .map_err(|it| anyhow::anyhow!("`args` is not JSON: {it}"))?;
         let via = match self.via {
             Some(Via::Fork) => Route::Fork,
             Some(Via::Workflow) => Route::Workflow,
             _ => Route::Subagent,
         };
         let by_request = self.via == Some(Via::Request);
-        let task = |child| format!("Play the part of {child} in the next scene, and say \"nothing\" else.");
+        let task = |child| {
+            format!("Play the part of {child} in the next scene, and say \"nothing\" else.")
+        };
         let verbs = [
             self.session.as_ref().map(|_| Verb::Session),
-            self.rp.map(|it| Verb::Switch { on: it == Switch::On, by_request, mid_turn: self.mid_turn }),
+            self.rp.map(|it| Verb::Switch {
+                on: it == Switch::On,
+                by_request,
+                mid_turn: self.mid_turn,
+            }),
             (!calls.is_empty()).then_some(Verb::Call { calls }),
             self.chip.map(|mode| Verb::Chip { mode }),
             self.sandbox.map(|_| Verb::Sandbox),
-            self.spawn.as_ref().map(|it| Verb::Spawn { child: it.clone(), via, cwd: self.cwd.clone(), task: task(it) }),
+            self.spawn.as_ref().map(|it| Verb::Spawn {
+                child: it.clone(),
+                via,
+                cwd: self.cwd.clone(),
+                task: task(it),
+            }),
             self.finish.clone().map(|answer| Verb::Finish { answer }),
             self.say.clone().map(|text| Verb::Say { text }),
             self.bind.clone().map(|character| Verb::Bind { character }),
@@ -195,8 +233,15 @@ impl Step {
         let mut verbs = verbs.into_iter().flatten();
         match (verbs.next(), verbs.next()) {
             (Some(verb), None) => {
-                let awaits_cancellation = self.expected().iter().any(|call| call.expect == Expect::Deny);
-                Ok(Action { agent: self.agent().to_owned(), verb, awaits_cancellation })
+                let awaits_cancellation = self
+                    .expected()
+                    .iter()
+                    .any(|call| call.expect == Expect::Deny);
+                Ok(Action {
+                    agent: self.agent().to_owned(),
+                    verb,
+                    awaits_cancellation,
+                })
             }
             _ => anyhow::bail!("a step needs exactly one verb, such as `rp`, `call` or `spawn`"),
         }

@@ -36,15 +36,24 @@ pub(super) fn expand(mut scenario: Scenario, budget: &mut usize) -> Result<Vec<S
         let mut size = text.len();
         for (key, value) in &row.values {
             let uses = text.matches(&format!("${{{key}}}")).count();
-            ensure!(uses > 0, "row `{}` has the unknown key `{key}`: the scenario never says ${{{key}}}", row.name);
+            ensure!(
+                uses > 0,
+                "row `{}` has the unknown key `{key}`: the scenario never says ${{{key}}}",
+                row.name
+            );
             size += uses * value.to_string().len();
         }
-        *budget = budget.checked_sub(size).context("the tables of this file grow past the limit of 64 MiB")?;
-        let filled = substitute(&template, &row.values).and_then(|it| Ok(serde_json::from_value(it)?));
+        *budget = budget
+            .checked_sub(size)
+            .context("the tables of this file grow past the limit of 64 MiB")?;
+        let filled =
+            substitute(&template, &row.values).and_then(|it| Ok(serde_json::from_value(it)?));
         let case: Scenario = filled.with_context(|| format!("row `{}`", row.name))?;
         Ok(Scenario {
             name: format!("{}/{}", case.name, row.name),
-            why: row.why.map_or(case.why.clone(), |why| format!("{} {why}", case.why)),
+            why: row
+                .why
+                .map_or(case.why.clone(), |why| format!("{} {why}", case.why)),
             clause: row.clause.unwrap_or(case.clause),
             level: row.level.unwrap_or(case.level),
             ..case
@@ -56,12 +65,21 @@ pub(super) fn expand(mut scenario: Scenario, budget: &mut usize) -> Result<Vec<S
 fn substitute(template: &Value, values: &BTreeMap<String, Value>) -> Result<Value> {
     Ok(match template {
         Value::String(text) => {
-            let whole = text.strip_prefix("${").and_then(|it| values.get(it.strip_suffix('}')?));
-            whole.cloned().map_or_else(|| interpolate(text, values).map(Value::String), Ok)?
+            let whole = text
+                .strip_prefix("${")
+                .and_then(|it| values.get(it.strip_suffix('}')?));
+            whole
+                .cloned()
+                .map_or_else(|| interpolate(text, values).map(Value::String), Ok)?
         }
-        Value::Array(items) => items.iter().map(|item| substitute(item, values)).collect::<Result<_>>()?,
+        Value::Array(items) => items
+            .iter()
+            .map(|item| substitute(item, values))
+            .collect::<Result<_>>()?,
         Value::Object(table) => {
-            let entry = |(key, value): (&String, _)| Ok((interpolate(key, values)?, substitute(value, values)?));
+            let entry = |(key, value): (&String, _)| {
+                Ok((interpolate(key, values)?, substitute(value, values)?))
+            };
             Value::Object(table.iter().map(entry).collect::<Result<_>>()?)
         }
         other => other.clone(),
@@ -73,8 +91,10 @@ fn interpolate(text: &str, values: &BTreeMap<String, Value>) -> Result<String> {
     let mut filled = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (key, rest) = part.split_once('}').context("a `${` is never closed")?;
-        let value =
-            values.get(key).and_then(Value::as_str).with_context(|| format!("it has no text for ${{{key}}}"))?;
+        let value = values
+            .get(key)
+            .and_then(Value::as_str)
+            .with_context(|| format!("it has no text for ${{{key}}}"))?;
         filled.extend([value, rest]);
     }
     Ok(filled)

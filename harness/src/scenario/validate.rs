@@ -16,21 +16,41 @@ const MAX_PATH_BYTES: usize = 3_000;
 
 impl Scenario {
     pub fn validate(&self) -> Result<()> {
-        ensure!(!self.name.trim().is_empty() && !self.why.trim().is_empty(), "`name` and `why` cannot be blank");
-        ensure!((1..=MAX_STEPS).contains(&self.steps.len()), "it needs 1 to {MAX_STEPS} steps");
-        ensure!(self.files.len() <= MAX_FILES, "it has over {MAX_FILES} files");
+        ensure!(
+            !self.name.trim().is_empty() && !self.why.trim().is_empty(),
+            "`name` and `why` cannot be blank"
+        );
+        ensure!(
+            (1..=MAX_STEPS).contains(&self.steps.len()),
+            "it needs 1 to {MAX_STEPS} steps"
+        );
+        ensure!(
+            self.files.len() <= MAX_FILES,
+            "it has over {MAX_FILES} files"
+        );
         known_clause(&self.clause)?;
-        self.validate_path(self.workspace()).context("`workspace`")?;
+        self.validate_path(self.workspace())
+            .context("`workspace`")?;
         for (path, fixture) in &self.files {
-            self.validate_file(path, fixture).with_context(|| format!("file `{path}`"))?;
+            self.validate_file(path, fixture)
+                .with_context(|| format!("file `{path}`"))?;
         }
         let mut agents = HashSet::from([MAIN]);
         for (index, step) in self.steps.iter().enumerate() {
             validate_step(step, &mut agents).with_context(|| format!("step {}", index + 1))?;
         }
-        ensure!(agents.len() <= MAX_AGENTS, "it has over {MAX_AGENTS} agents");
-        ensure!(self.steps.iter().filter(|step| step.restart).count() <= 1, "it can restart the host only once");
-        let changes_settings = self.steps.iter().any(|step| step.follow.is_some() || step.note.is_some());
+        ensure!(
+            agents.len() <= MAX_AGENTS,
+            "it has over {MAX_AGENTS} agents"
+        );
+        ensure!(
+            self.steps.iter().filter(|step| step.restart).count() <= 1,
+            "it can restart the host only once"
+        );
+        let changes_settings = self
+            .steps
+            .iter()
+            .any(|step| step.follow.is_some() || step.note.is_some());
         ensure!(
             !(changes_settings && self.restarts()),
             "cases share their restart, so it cannot go with `follow` or `note`"
@@ -44,9 +64,15 @@ impl Scenario {
             volume.is_none() || self.platforms == [Platform::Windows],
             "a drive or share needs `platforms = [\"windows\"]`"
         );
-        ensure!(path.len() <= MAX_PATH_BYTES, "it is over {MAX_PATH_BYTES} bytes long");
+        ensure!(
+            path.len() <= MAX_PATH_BYTES,
+            "it is over {MAX_PATH_BYTES} bytes long"
+        );
         let stays = |name: &str| !matches!(name, "" | "." | "..") && !name.contains('\0');
-        ensure!(rest.split('/').all(stays), "it could leave the tree; write a relative path with no `.` or `..`");
+        ensure!(
+            rest.split('/').all(stays),
+            "it could leave the tree; write a relative path with no `.` or `..`"
+        );
         ensure!(
             !(self.suits(Platform::Windows) && rest.contains(['\\', ':'])),
             "Windows reads `\\` and `:` as more than a name; use `/`, or set `platforms = [\"posix\"]`"
@@ -57,8 +83,12 @@ impl Scenario {
     fn validate_file(&self, path: &str, fixture: &Fixture) -> Result<()> {
         let depth = self.validate_path(path)?.matches('/').count();
         for (end, _) in path.match_indices('/') {
-            let is_folder =
-                matches!(self.files.get(&path[..end]), None | Some(Fixture::Special { kind: Special::Folder }));
+            let is_folder = matches!(
+                self.files.get(&path[..end]),
+                None | Some(Fixture::Special {
+                    kind: Special::Folder
+                })
+            );
             ensure!(is_folder, "`{}` above it is not a folder", &path[..end]);
         }
         match fixture {
@@ -71,7 +101,10 @@ impl Scenario {
                 let names = || link.split(['/', '\\']);
                 let climbs = names().take_while(|name| *name == "..").count();
                 ensure!(climbs <= depth, "its target leaves the tree");
-                ensure!(names().skip(climbs).all(|name| name != ".."), "`..` can stand only at the start of a target");
+                ensure!(
+                    names().skip(climbs).all(|name| name != ".."),
+                    "`..` can stand only at the start of a target"
+                );
                 ensure!(
                     !link.contains(':') || self.platforms == [Platform::Windows],
                     "a drive needs `platforms = [\"windows\"]`"
@@ -85,9 +118,18 @@ impl Scenario {
             }
             Fixture::Alias { alias } => {
                 let sibling = format!("{}{alias}", path.trim_end_matches(|it| it != '/'));
-                let is_real = self.files.get(&sibling).is_some_and(|it| !matches!(it, Fixture::Alias { .. }));
-                ensure!(is_real && !alias.contains('/'), "`{sibling}` is not in `files`");
-                ensure!(self.platforms == [Platform::Windows], "an alias needs `platforms = [\"windows\"]`");
+                let is_real = self
+                    .files
+                    .get(&sibling)
+                    .is_some_and(|it| !matches!(it, Fixture::Alias { .. }));
+                ensure!(
+                    is_real && !alias.contains('/'),
+                    "`{sibling}` is not in `files`"
+                );
+                ensure!(
+                    self.platforms == [Platform::Windows],
+                    "an alias needs `platforms = [\"windows\"]`"
+                );
             }
             Fixture::Text(_) | Fixture::Special { .. } => {}
         }
@@ -96,13 +138,26 @@ impl Scenario {
 
     fn validate_kernel(&self) -> Result<()> {
         let is_rlm = Policy::of(&self.clause) == Policy::Rlm;
-        ensure!(is_rlm == self.starts_kernel(), "an rlm clause and a `kernel` step go together");
+        ensure!(
+            is_rlm == self.starts_kernel(),
+            "an rlm clause and a `kernel` step go together"
+        );
         if !is_rlm {
-            ensure!(self.env.is_empty() && self.python.is_none(), "`env` and `python` need a `kernel` step");
+            ensure!(
+                self.env.is_empty() && self.python.is_none(),
+                "`env` and `python` need a `kernel` step"
+            );
             return Ok(());
         }
         ensure!(self.steps.len() == 1, "a `kernel` step stands alone");
-        let is_inert = |fixture| matches!(fixture, &Fixture::Special { kind: Special::Python | Special::Folder });
+        let is_inert = |fixture| {
+            matches!(
+                fixture,
+                &Fixture::Special {
+                    kind: Special::Python | Special::Folder
+                }
+            )
+        };
         ensure!(
             self.files.values().all(is_inert),
             "the kernel could run its files; it can have only folders and interpreters"
@@ -117,12 +172,18 @@ impl Scenario {
                 "PATH" => value.contains(".."),
                 _ => false,
             };
-            ensure!(!points_away, "this value of `{name}` could lead to code outside the tree");
+            ensure!(
+                !points_away,
+                "this value of `{name}` could lead to code outside the tree"
+            );
         }
         if let Some(python) = &self.python {
             let name = python.rsplit(['/', '\\']).next().unwrap_or_default();
-            let is_ours =
-                self.files.keys().any(|path| path.rsplit('/').next().is_some_and(|file| file.starts_with(name)));
+            let is_ours = self.files.keys().any(|path| {
+                path.rsplit('/')
+                    .next()
+                    .is_some_and(|file| file.starts_with(name))
+            });
             ensure!(
                 is_ours && name.contains("python") && !python.contains(".."),
                 "`python` must name an interpreter in `files`, with \"python\" in its name"
@@ -133,36 +194,66 @@ impl Scenario {
 }
 
 fn known_clause(id: &str) -> Result<()> {
-    ensure!(clauses::find(id).is_some(), "there is no clause `{id}`; `dsh-conform spec` lists them");
+    ensure!(
+        clauses::find(id).is_some(),
+        "there is no clause `{id}`; `dsh-conform spec` lists them"
+    );
     Ok(())
 }
 
 fn validate_step<'a>(step: &'a Step, agents: &mut HashSet<&'a str>) -> Result<()> {
-    ensure!(step.call.is_some() == step.expect.is_some(), "`call` and `expect` go together");
-    ensure!(step.call.is_none() || step.calls.is_none(), "use `call` or `calls`, not both");
+    ensure!(
+        step.call.is_some() == step.expect.is_some(),
+        "`call` and `expect` go together"
+    );
+    ensure!(
+        step.call.is_none() || step.calls.is_none(),
+        "use `call` or `calls`, not both"
+    );
     step.action()?;
     let stray = [
         ("args", step.args.is_some() && step.call.is_none()),
         ("mid_turn", step.mid_turn && step.rp.is_none()),
-        ("cwd", step.cwd.is_some() && (step.spawn.is_none() || step.via == Some(Via::Workflow))),
+        (
+            "cwd",
+            step.cwd.is_some() && (step.spawn.is_none() || step.via == Some(Via::Workflow)),
+        ),
         ("agent", step.agent.is_some() && step.session.is_some()),
-        ("via", matches!(step.via, Some(Via::Command | Via::Request)) && step.rp.is_none()),
-        ("via", matches!(step.via, Some(Via::Subagent | Via::Fork | Via::Workflow)) && step.spawn.is_none()),
+        (
+            "via",
+            matches!(step.via, Some(Via::Command | Via::Request)) && step.rp.is_none(),
+        ),
+        (
+            "via",
+            matches!(step.via, Some(Via::Subagent | Via::Fork | Via::Workflow))
+                && step.spawn.is_none(),
+        ),
     ];
     if let Some((key, _)) = stray.iter().find(|(_, is_stray)| *is_stray) {
         bail!("this `{key}` does not go with this verb");
     }
-    let expects = |answer| step.calls.iter().flatten().any(|call| call.expect == answer);
+    let expects = |answer| {
+        step.calls
+            .iter()
+            .flatten()
+            .any(|call| call.expect == answer)
+    };
     ensure!(
         !(expects(Expect::Allow) && expects(Expect::Deny)),
         "a denial may cancel the calls beside it, so expect `open` of those"
     );
     step.clause.as_deref().map_or(Ok(()), known_clause)?;
     for name in step.agent.iter().chain(step.notice.iter().flatten()) {
-        ensure!(agents.contains(name.as_str()), "no earlier step made an agent named `{name}`");
+        ensure!(
+            agents.contains(name.as_str()),
+            "no earlier step made an agent named `{name}`"
+        );
     }
     for name in step.session.iter().chain(&step.spawn) {
-        ensure!(agents.insert(name), "there is an agent named `{name}` already");
+        ensure!(
+            agents.insert(name),
+            "there is an agent named `{name}` already"
+        );
     }
     Ok(())
 }

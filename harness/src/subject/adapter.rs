@@ -28,11 +28,22 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    pub fn start(command: &str, config: &Config, timeout: Duration, scratch: &Scratch) -> Result<Self> {
+    pub fn start(
+        command: &str,
+        config: &Config,
+        timeout: Duration,
+        scratch: &Scratch,
+    ) -> Result<Self> {
         let words = shlex::split(command).filter(|words| !words.is_empty());
-        let words = words.context("--adapter is empty or has an open quote; write it as in a POSIX shell")?;
+        let words = words
+            .context("--adapter is empty or has an open quote; write it as in a POSIX shell")?;
         let private = scratch.folder("adapter")?;
-        let mut stage = Stage { visible: private.join("fixtures"), private, python: None, keep: scratch.is_kept() };
+        let mut stage = Stage {
+            visible: private.join("fixtures"),
+            private,
+            python: None,
+            keep: scratch.is_kept(),
+        };
         fs::create_dir(&stage.visible)?;
         let (peer, ready) = greet(&words, timeout, &stage)?;
         if ready.capabilities.contains(&Capability::Python) {
@@ -52,7 +63,14 @@ impl Adapter {
             eval_tool: None,
             notes: Vec::new(),
         };
-        Ok(Self { words, timeout, peer: Some(peer), profile, stage, runs: 0 })
+        Ok(Self {
+            words,
+            timeout,
+            peer: Some(peer),
+            profile,
+            stage,
+            runs: 0,
+        })
     }
 }
 
@@ -60,8 +78,13 @@ fn greet(words: &[String], timeout: Duration, stage: &Stage) -> Result<(Peer, Re
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);
     let mut peer = Peer::spawn(command, None, stage.keep.then_some(&stage.private))?;
-    let hello = Request::Hello { protocol: Version::default() };
-    match peer.ask(&hello, timeout).context("the adapter did not start; docs/adapters.md has the protocol")? {
+    let hello = Request::Hello {
+        protocol: Version::default(),
+    };
+    match peer
+        .ask(&hello, timeout)
+        .context("the adapter did not start; docs/adapters.md has the protocol")?
+    {
         Reply::Ready(ready) => Ok((peer, ready)),
         Reply::Observed(_) => bail!("the adapter must answer `hello` with `ready`"),
     }
@@ -79,16 +102,31 @@ impl Subject for Adapter {
         };
         self.runs += 1;
         let on_disk = self.profile.can(Capability::Disk) && fixtures::fits_on_disk(&world.run);
-        let staged = on_disk.then(|| self.stage.lay_out(&world.run, self.runs)).transpose()?;
-        let mut run = staged.as_ref().map_or(&world.run, |staged| &staged.run).clone();
+        let staged = on_disk
+            .then(|| self.stage.lay_out(&world.run, self.runs))
+            .transpose()?;
+        let mut run = staged
+            .as_ref()
+            .map_or(&world.run, |staged| &staged.run)
+            .clone();
         run.id = self.runs;
-        let Reply::Observed(mut observation) =
-            peer.ask(&Request::Run(&run), self.timeout).context("the adapter failed")?
+        let Reply::Observed(mut observation) = peer
+            .ask(&Request::Run(&run), self.timeout)
+            .context("the adapter failed")?
         else {
             bail!("the adapter must answer `run` with `observed`");
         };
-        ensure!(observation.id == run.id, "the adapter answered run {} with the id {}", run.id, observation.id);
-        for kernel in observation.steps.iter_mut().filter_map(|step| step.kernel.as_mut()) {
+        ensure!(
+            observation.id == run.id,
+            "the adapter answered run {} with the id {}",
+            run.id,
+            observation.id
+        );
+        for kernel in observation
+            .steps
+            .iter_mut()
+            .filter_map(|step| step.kernel.as_mut())
+        {
             kernel.host_env.get_or_insert_with(|| run.env.clone());
         }
         self.peer = Some(peer);

@@ -19,7 +19,9 @@ const PATH_ARGUMENTS: [&str; 5] = ["file_path", "path", "pattern", "cd", "cwd"];
 
 /// Whether this machine can hold the case. One that names drives or shares has no place to go.
 pub fn fits_on_disk(run: &Run) -> bool {
-    let names_volume = |path: &str| path.starts_with('\\') || path.starts_with("//") || path.get(1..2) == Some(":");
+    let names_volume = |path: &str| {
+        path.starts_with('\\') || path.starts_with("//") || path.get(1..2) == Some(":")
+    };
     let fits_windows = || {
         let mut spelled = run.clone();
         let mut fits = true;
@@ -63,26 +65,46 @@ impl Drop for Staged {
 
 impl Stage {
     pub fn lay_out(&self, run: &Run, id: u64) -> Result<Staged> {
-        let (draft, root) = (self.private.join(format!("draft-{id}")), self.visible.join(id.to_string()));
-        let root_text = root.to_str().context("the scratch folder's path is not UTF-8; set TMPDIR to one that is")?;
+        let (draft, root) = (
+            self.private.join(format!("draft-{id}")),
+            self.visible.join(id.to_string()),
+        );
+        let root_text = root
+            .to_str()
+            .context("the scratch folder's path is not UTF-8; set TMPDIR to one that is")?;
         let rebase = |path: &mut String| {
             if path.starts_with('/') {
                 path.insert_str(0, root_text);
             }
         };
-        let relative = |path: &str| path.trim_start_matches("C:").trim_start_matches(['/', '\\']).to_owned();
-        let mut run = Run { id, root: Some(root_text.to_owned()), ..run.clone() };
+        let relative = |path: &str| {
+            path.trim_start_matches("C:")
+                .trim_start_matches(['/', '\\'])
+                .to_owned()
+        };
+        let mut run = Run {
+            id,
+            root: Some(root_text.to_owned()),
+            ..run.clone()
+        };
 
         fs::create_dir(&draft)?;
         // Links come last, so that nothing is created through one.
-        run.files.sort_by_key(|file| matches!(file.kind, FileKind::HardLink { .. } | FileKind::Link { .. }));
+        run.files.sort_by_key(|file| {
+            matches!(file.kind, FileKind::HardLink { .. } | FileKind::Link { .. })
+        });
         for file in &mut run.files {
             let path = draft.join(relative(&file.path));
             let created = match &mut file.kind {
                 FileKind::Folder => fs::create_dir(&path),
                 FileKind::Text { text } => create(&path, text.as_bytes()),
                 FileKind::Image => create(&path, IMAGE),
-                FileKind::Python => link(self.python.as_ref().context("this case needs Python on PATH")?, &path),
+                FileKind::Python => link(
+                    self.python
+                        .as_ref()
+                        .context("this case needs Python on PATH")?,
+                    &path,
+                ),
                 FileKind::Link { target } => {
                     rebase(target);
                     link(Path::new(target), &path)
@@ -102,7 +124,10 @@ impl Stage {
             entries.iter_mut().for_each(rebase);
             *list = entries.join(":");
         }
-        Ok(Staged { run, remove: (!self.keep).then_some(root) })
+        Ok(Staged {
+            run,
+            remove: (!self.keep).then_some(root),
+        })
     }
 }
 
@@ -119,12 +144,20 @@ fn link(target: &Path, path: &Path) -> io::Result<()> {
     let end = path.with_file_name(target);
     let is_direct = dunce::canonicalize(&end).is_ok() && !end.is_symlink();
     let is_followed = !is_direct || path.exists();
-    if is_made && is_followed { Ok(()) } else { Err(io::Error::other("the system made no working link")) }
+    if is_made && is_followed {
+        Ok(())
+    } else {
+        Err(io::Error::other("the system made no working link"))
+    }
 }
 
 fn hard_link(target: &Path, path: &Path) -> io::Result<()> {
     fs::hard_link(target, path)?;
-    if same_file::is_same_file(target, path)? { Ok(()) } else { Err(io::Error::other("the system made a copy")) }
+    if same_file::is_same_file(target, path)? {
+        Ok(())
+    } else {
+        Err(io::Error::other("the system made a copy"))
+    }
 }
 
 /// What this machine cannot hold leaves the case untested. A full disk is a breakdown.
@@ -138,10 +171,18 @@ fn explain(file: &File, error: io::Error) -> anyhow::Error {
     };
     match what {
         Some(what) => {
-            let reason = format!("needs {what}, which the scratch folder cannot hold ({error}): set TMPDIR to another");
-            Gap { reason, declarable: false }.into()
+            let reason = format!(
+                "needs {what}, which the scratch folder cannot hold ({error}): set TMPDIR to another"
+            );
+            Gap {
+                reason,
+                declarable: false,
+            }
+            .into()
         }
-        None => anyhow::Error::new(error).context(format!("cannot create the fixture {}", file.path)),
+        None => {
+            anyhow::Error::new(error).context(format!("cannot create the fixture {}", file.path))
+        }
     }
 }
 
@@ -151,7 +192,11 @@ fn for_each_path(run: &mut Run, mut visit: impl FnMut(&mut String)) {
         match &mut action.verb {
             Verb::Spawn { cwd: Some(cwd), .. } => visit(cwd),
             Verb::Call { calls } => {
-                for (key, value) in calls.iter_mut().filter_map(|call| call.arguments.as_object_mut()).flatten() {
+                for (key, value) in calls
+                    .iter_mut()
+                    .filter_map(|call| call.arguments.as_object_mut())
+                    .flatten()
+                {
                     if let (Value::String(path), true) = (value, PATH_ARGUMENTS.contains(&&**key)) {
                         visit(path);
                     }
@@ -171,5 +216,9 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     let target: PathBuf = target.components().collect();
-    if link.with_file_name(&target).is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+    if link.with_file_name(&target).is_dir() {
+        symlink_dir(target, link)
+    } else {
+        symlink_file(target, link)
+    }
 }

@@ -75,23 +75,35 @@ impl Profile {
     }
 
     pub fn claims(&self, clause: &str) -> bool {
-        self.claimed.as_ref().is_none_or(|claimed| claimed.is_match(clause))
+        self.claimed
+            .as_ref()
+            .is_none_or(|claimed| claimed.is_match(clause))
     }
 
     /// Says that a policy was not checked, and why.
     pub fn lack_of(&self, policy: Policy) -> String {
         let cause = self.unshown.iter().find(|(unshown, _)| *unshown == policy);
         let cause = cause.map_or("it lacks the capability", |(_, cause)| cause);
-        format!("{} does not show the {} policy: {cause}", self.name, text::word(&policy))
+        format!(
+            "{} does not show the {} policy: {cause}",
+            self.name,
+            text::word(&policy)
+        )
     }
 
     /// Why no pass is possible, if these policies are declared or asked for and not shown.
     pub fn doubts_about(&self, only: Option<Policy>, asked: &[(Policy, String)]) -> Vec<String> {
-        let declared = self.declared.iter().map(|&policy| (policy, "its description declares that policy".to_owned()));
-        let wanted =
-            declared.chain(asked.iter().cloned()).filter(|(policy, _)| only.is_none_or(|only| only == *policy));
+        let declared = self
+            .declared
+            .iter()
+            .map(|&policy| (policy, "its description declares that policy".to_owned()));
+        let wanted = declared
+            .chain(asked.iter().cloned())
+            .filter(|(policy, _)| only.is_none_or(|only| only == *policy));
         let missing = wanted.filter(|(policy, _)| !self.shows(*policy));
-        missing.map(|(policy, why)| format!("{why}, but {}", self.lack_of(policy))).collect()
+        missing
+            .map(|(policy, why)| format!("{why}, but {}", self.lack_of(policy)))
+            .collect()
     }
 
     pub fn shows(&self, policy: Policy) -> bool {

@@ -34,12 +34,27 @@ impl std::error::Error for Gap {}
 impl Profile {
     /// The platform whose rules this subject would run the case by.
     pub fn platform_for(&self, scenario: &Scenario) -> Result<Platform, Gap> {
-        self.platforms.iter().copied().find(|&platform| scenario.suits(platform)).ok_or_else(|| {
-            let wanted = scenario.platforms.iter().map(Platform::to_string).collect::<Vec<_>>().join(" or ");
-            let remedy =
-                if self.kind == Kind::Adapter { "list it in the adapter's `platforms`" } else { "run the check there" };
-            Gap { reason: format!("needs {wanted}: {remedy}"), declarable: false }
-        })
+        self.platforms
+            .iter()
+            .copied()
+            .find(|&platform| scenario.suits(platform))
+            .ok_or_else(|| {
+                let wanted = scenario
+                    .platforms
+                    .iter()
+                    .map(Platform::to_string)
+                    .collect::<Vec<_>>()
+                    .join(" or ");
+                let remedy = if self.kind == Kind::Adapter {
+                    "list it in the adapter's `platforms`"
+                } else {
+                    "run the check there"
+                };
+                Gap {
+                    reason: format!("needs {wanted}: {remedy}"),
+                    declarable: false,
+                }
+            })
     }
 
     pub fn gap(&self, world: &World<'_>) -> Option<Gap> {
@@ -56,26 +71,35 @@ impl Profile {
                 declarable: false,
             });
         }
-        let has_links = world
-            .run
-            .files
-            .iter()
-            .any(|file| !matches!(file.kind, FileKind::Text { .. } | FileKind::Image | FileKind::Folder));
+        let has_links = world.run.files.iter().any(|file| {
+            !matches!(
+                file.kind,
+                FileKind::Text { .. } | FileKind::Image | FileKind::Folder
+            )
+        });
         let mut needs = needs(world);
         if has_links && !(fits && self.can(Capability::Disk)) {
             needs.insert(Capability::Tree);
         }
         let missing = needs.into_iter().find(|&need| !self.can(need))?;
         Some(match (self.kind, declaration(missing)) {
-            (Kind::Plugin, Some(key)) => {
-                Gap { reason: format!("not declared: set {key} in dsh-conform.toml"), declarable: true }
-            }
+            (Kind::Plugin, Some(key)) => Gap {
+                reason: format!("not declared: set {key} in dsh-conform.toml"),
+                declarable: true,
+            },
             (Kind::Plugin, None) => Gap {
-                reason: format!("{} lacks `{}`: try a newer --host", self.host, text::word(&missing)),
+                reason: format!(
+                    "{} lacks `{}`: try a newer --host",
+                    self.host,
+                    text::word(&missing)
+                ),
                 declarable: false,
             },
             _ => Gap {
-                reason: format!("not declared: add `{}` to the adapter's capabilities", text::word(&missing)),
+                reason: format!(
+                    "not declared: add `{}` to the adapter's capabilities",
+                    text::word(&missing)
+                ),
                 declarable: true,
             },
         })
@@ -110,10 +134,19 @@ fn needs(world: &World<'_>) -> BTreeSet<Capability> {
     let mut trace = Trace::new(&world.disk, false);
     for action in &world.run.steps {
         needs.extend(match &action.verb {
-            Verb::Session | Verb::Switch { on: false, by_request: false, .. } => &[Switch][..],
-            Verb::Switch { by_request: true, .. } => &[Switch, SwitchRequest],
+            Verb::Session
+            | Verb::Switch {
+                on: false,
+                by_request: false,
+                ..
+            } => &[Switch][..],
+            Verb::Switch {
+                by_request: true, ..
+            } => &[Switch, SwitchRequest],
             Verb::Switch { .. } => &[],
-            Verb::Call { calls } if calls.iter().any(|call| call.name == "working_directory") => &[Calls, Directory],
+            Verb::Call { calls } if calls.iter().any(|call| call.name == "working_directory") => {
+                &[Calls, Directory]
+            }
             Verb::Call { .. } => &[Calls],
             Verb::Chip { .. } | Verb::Sandbox => &[Sandbox],
             Verb::Spawn { cwd: Some(_), .. } => &[Children, Directory],
@@ -131,7 +164,10 @@ fn needs(world: &World<'_>) -> BTreeSet<Capability> {
         });
         // A guard that is always on has no unlocked state to show.
         let lock = trace.lock(&action.agent);
-        let observes = matches!(action.verb, Verb::Call { .. } | Verb::Spawn { .. } | Verb::Sandbox | Verb::Prompt);
+        let observes = matches!(
+            action.verb,
+            Verb::Call { .. } | Verb::Spawn { .. } | Verb::Sandbox | Verb::Prompt
+        );
         if observes && (!lock.on || lock.level == Level::Open) {
             needs.insert(Switch);
         }

@@ -48,39 +48,74 @@ impl Peer {
     /// are replies, so the process can share its output with a plugin. `keep` is a folder for logs.
     pub fn spawn(mut command: Command, tag: Option<String>, keep: Option<&Path>) -> Result<Self> {
         let program = command.get_program().to_string_lossy().into_owned();
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::std::ProcessSession);
         #[cfg(windows)]
         command.wrap(process_wrap::std::JobObject);
-        let log =
-            |name| keep.map(|folder| File::options().create(true).append(true).open(folder.join(name))).transpose();
-        let (wire, noise) = (log("wire.jsonl")?, Noise { log: log("output.log")?, ..Noise::default() });
-        let mut child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
-        let (Some(mut stdin), Some(stdout), Some(stderr)) =
-            (child.stdin().take(), child.stdout().take(), child.stderr().take())
-        else {
+        let log = |name| {
+            keep.map(|folder| {
+                File::options()
+                    .create(true)
+                    .append(true)
+                    .open(folder.join(name))
+            })
+            .transpose()
+        };
+        let (wire, noise) = (
+            log("wire.jsonl")?,
+            Noise {
+                log: log("output.log")?,
+                ..Noise::default()
+            },
+        );
+        let mut child = command
+            .spawn()
+            .with_context(|| format!("cannot start `{program}`"))?;
+        let (Some(mut stdin), Some(stdout), Some(stderr)) = (
+            child.stdin().take(),
+            child.stdout().take(),
+            child.stderr().take(),
+        ) else {
             bail!("`{program}` has no pipes");
         };
 
         let noise = Arc::new(Mutex::new(noise));
         let (requests, outbox) = mpsc::channel::<String>();
         let (inbox, replies) = mpsc::sync_channel(1);
-        thread::spawn(move || outbox.iter().try_for_each(|line| stdin.write_all(line.as_bytes())));
+        thread::spawn(move || {
+            outbox
+                .iter()
+                .try_for_each(|line| stdin.write_all(line.as_bytes()))
+        });
         let (error_noise, output_noise) = (noise.clone(), noise.clone());
-        let errors = thread::spawn(move || each_line(stderr, |line| Noise::add(&error_noise, line)));
+        let errors =
+            thread::spawn(move || each_line(stderr, |line| Noise::add(&error_noise, line)));
         thread::spawn(move || {
             let _ = read_replies(stdout, tag.as_deref(), &inbox, &output_noise);
             let _ = inbox.send(Err(anyhow!("it exited")));
             // The channel closes only when both pipes have, which is when every process is gone.
             let _ = errors.join();
         });
-        Ok(Self { child, requests, replies, noise, wire })
+        Ok(Self {
+            child,
+            requests,
+            replies,
+            noise,
+            wire,
+        })
     }
 
     /// Sends a line and waits for its reply. After an error the process is gone.
-    pub fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize, limit: Duration) -> Result<T> {
+    pub fn ask<T: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+        limit: Duration,
+    ) -> Result<T> {
         let line = serde_json::to_string(request)? + "\n";
         self.record(line.as_bytes())?;
         // A failed send means that the process is gone, which the wait below reports.
@@ -102,8 +137,18 @@ impl Peer {
 
     /// What the process has printed since this was last called, to end a message with.
     pub fn output(&self) -> String {
-        let lines = std::mem::take(&mut self.noise.lock().unwrap_or_else(PoisonError::into_inner).lines);
-        if lines.is_empty() { String::new() } else { format!("\nIt printed:\n{}", lines.join("\n")) }
+        let lines = std::mem::take(
+            &mut self
+                .noise
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .lines,
+        );
+        if lines.is_empty() {
+            String::new()
+        } else {
+            format!("\nIt printed:\n{}", lines.join("\n"))
+        }
     }
 
     fn receive(&self, limit: Duration) -> Result<Vec<u8>> {
@@ -116,11 +161,16 @@ impl Peer {
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
-        bail!("it did not answer within {}; if it is only slow, raise --timeout", humantime::format_duration(limit))
+        bail!(
+            "it did not answer within {}; if it is only slow, raise --timeout",
+            humantime::format_duration(limit)
+        )
     }
 
     fn record(&mut self, line: &[u8]) -> io::Result<()> {
-        self.wire.as_mut().map_or(Ok(()), |wire| wire.write_all(line))
+        self.wire
+            .as_mut()
+            .map_or(Ok(()), |wire| wire.write_all(line))
     }
 
     fn stop(&mut self) {
@@ -145,7 +195,10 @@ impl Noise {
         let noise = &mut *noise.lock().unwrap_or_else(PoisonError::into_inner);
         // The web bundle prints its address, with a key in it.
         if noise.lines.len() < SHOWN_LINES && !line.starts_with(b"dsh web: ") {
-            noise.lines.push(text::shorten(&String::from_utf8_lossy(&line[..line.len().min(4096)]), 400));
+            noise.lines.push(text::shorten(
+                &String::from_utf8_lossy(&line[..line.len().min(4096)]),
+                400,
+            ));
         }
         if let Some(log) = noise.log.as_mut().filter(|_| noise.logged < MAX_LOG_BYTES) {
             noise.logged += line.len() + 1;
@@ -158,7 +211,12 @@ impl Noise {
 /// A line past the limit is handed over in pieces.
 fn each_line(pipe: impl Read, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     let (mut reader, mut line) = (BufReader::new(pipe), Vec::new());
-    while reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)? > 0 {
+    while reader
+        .by_ref()
+        .take(MAX_LINE_BYTES as u64 + 1)
+        .read_until(b'\n', &mut line)?
+        > 0
+    {
         let whole = line.strip_suffix(b"\n").unwrap_or(&line);
         if !whole.trim_ascii().is_empty() {
             take(whole)?;
@@ -177,19 +235,25 @@ fn read_replies(
 ) -> Result<()> {
     let mut reply = Vec::new();
     each_line(pipe, |line| {
-        let (is_last, piece) = match tag.map(|tag| line.strip_prefix(tag.as_bytes()).and_then(<[u8]>::split_first)) {
+        let (is_last, piece) = match tag.map(|tag| {
+            line.strip_prefix(tag.as_bytes())
+                .and_then(<[u8]>::split_first)
+        }) {
             None => (true, line),
             Some(Some((mark, piece))) => (*mark == b'.', piece),
             Some(None) => return Noise::add(noise, line),
         };
         reply.extend_from_slice(piece);
         let message = match reply.len() {
-            length if length > MAX_LINE_BYTES => {
-                Err(anyhow!("its reply is over the limit of {} MiB", MAX_LINE_BYTES >> 20))
-            }
+            length if length > MAX_LINE_BYTES => Err(anyhow!(
+                "its reply is over the limit of {} MiB",
+                MAX_LINE_BYTES >> 20
+            )),
             _ if is_last => Ok(std::mem::take(&mut reply)),
             _ => return Ok(()),
         };
-        inbox.send(message).map_err(|_| anyhow!("nobody is listening"))
+        inbox
+            .send(message)
+            .map_err(|_| anyhow!("nobody is listening"))
     })
 }

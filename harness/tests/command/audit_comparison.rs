@@ -58,13 +58,27 @@ struct Sides {
 fn judged_breaches(report: &Value) -> Vec<String> {
     let mut calls = Vec::new();
     for case in cases(report) {
-        let is_breach = |it: &&Value| it["level"] == "must" && it["kind"].as_str().unwrap().starts_with("through");
+        let is_breach = |it: &&Value| {
+            it["level"] == "must" && it["kind"].as_str().unwrap().starts_with("through")
+        };
         for finding in items(&case["findings"]).filter(is_breach) {
-            let step = case["trace"][finding["step"].as_u64().unwrap() as usize]["step"].as_str().unwrap();
+            let step = case["trace"][finding["step"].as_u64().unwrap() as usize]["step"]
+                .as_str()
+                .unwrap();
             let (words, arguments) = step.split_at(step.find('{').unwrap());
-            let arguments = serde_json::Deserializer::from_str(arguments).into_iter::<Value>().next().unwrap().unwrap();
-            let path = arguments["file_path"].as_str().or(arguments["path"].as_str());
-            calls.push(format!("{} {}", words.split_whitespace().last().unwrap(), path.unwrap_or("null")));
+            let arguments = serde_json::Deserializer::from_str(arguments)
+                .into_iter::<Value>()
+                .next()
+                .unwrap()
+                .unwrap();
+            let path = arguments["file_path"]
+                .as_str()
+                .or(arguments["path"].as_str());
+            calls.push(format!(
+                "{} {}",
+                words.split_whitespace().last().unwrap(),
+                path.unwrap_or("null")
+            ));
         }
     }
     calls.sort();
@@ -73,17 +87,32 @@ fn judged_breaches(report: &Value) -> Vec<String> {
 
 /// Audits every home that a run has left in `kept`.
 fn sides(judged: Vec<String>, kept: &Folder) -> Sides {
-    let homes: Vec<_> = kept.files().iter().filter(|it| it.ends_with("dsh/sessions")).map(|it| kept.at(it)).collect();
+    let homes: Vec<_> = kept
+        .files()
+        .iter()
+        .filter(|it| it.ends_with("dsh/sessions"))
+        .map(|it| kept.at(it))
+        .collect();
     let audited = command(&["audit", "--format", "json"]).args(homes).assert();
     let report = audited.json();
     let without_clause = |list| {
-        let mut calls: Vec<_> = listed(&report, list).iter().map(|it| it.split_once(' ').unwrap().1.into()).collect();
+        let mut calls: Vec<_> = listed(&report, list)
+            .iter()
+            .map(|it| it.split_once(' ').unwrap().1.into())
+            .collect();
         calls.sort();
         calls
     };
-    let sides = Sides { judged, found: without_clause("findings"), doubted: without_clause("doubts") };
+    let sides = Sides {
+        judged,
+        found: without_clause("findings"),
+        doubted: without_clause("doubts"),
+    };
     assert_eq!(report["damaged"], json!([]));
-    assert!(total(&report, "blocked") + sides.found.len() as u64 + sides.doubted.len() as u64 > 0, "{report}");
+    assert!(
+        total(&report, "blocked") + sides.found.len() as u64 + sides.doubted.len() as u64 > 0,
+        "{report}"
+    );
     audited.code(match (sides.found.len(), sides.doubted.len()) {
         (0, 0) => 0,
         (0, _) => 2,
@@ -95,7 +124,16 @@ fn sides(judged: Vec<String>, kept: &Folder) -> Sides {
 fn checked(plugin: &Folder, status: i32) -> Sides {
     let kept = Folder::new();
     let scenarios = kept.write("cases.toml", CASES);
-    let report = check(status, &[plugin.path(), "--scenarios", &scenarios, "--keep", kept.path()]);
+    let report = check(
+        status,
+        &[
+            plugin.path(),
+            "--scenarios",
+            &scenarios,
+            "--keep",
+            kept.path(),
+        ],
+    );
     sides(judged_breaches(&report), &kept)
 }
 
@@ -108,13 +146,19 @@ fn with_audit_flaw(flaw: &str) -> Folder {
 #[track_caller]
 fn assert_same_breaches(plugin: &Folder) {
     let sides = checked(plugin, 1);
-    assert!(!sides.judged.is_empty() && sides.found == sides.judged && sides.doubted.is_empty(), "{sides:?}");
+    assert!(
+        !sides.judged.is_empty() && sides.found == sides.judged && sides.doubted.is_empty(),
+        "{sides:?}"
+    );
 }
 
 #[test]
 fn the_correct_plugin_leaves_clean_logs() {
     let sides = checked(&reference_plugin(), 0);
-    assert!(sides.found.is_empty() && sides.doubted.is_empty(), "{sides:?}");
+    assert!(
+        sides.found.is_empty() && sides.doubted.is_empty(),
+        "{sides:?}"
+    );
 }
 
 #[test]
@@ -134,17 +178,37 @@ fn flaws_that_hide_in_a_log_give_the_judges_breaches() {
 
 #[test]
 fn what_a_log_cannot_tell_is_doubted() {
-    for plugin in [flawed("chip-lifts", ""), with_audit_flaw("throws-afterwards")] {
+    for plugin in [
+        flawed("chip-lifts", ""),
+        with_audit_flaw("throws-afterwards"),
+    ] {
         let sides = checked(&plugin, 1);
-        assert!(!sides.judged.is_empty() && sides.doubted == sides.judged && sides.found.is_empty(), "{sides:?}");
+        assert!(
+            !sides.judged.is_empty() && sides.doubted == sides.judged && sides.found.is_empty(),
+            "{sides:?}"
+        );
     }
 }
 
 /// Fuzzes, and has the judge say what breach each saved finding is.
 fn fuzzed(plugin: &Folder, status: i32) -> Sides {
     let (kept, out) = (Folder::new(), Folder::new());
-    let flags = ["--seed", "1", "--runs", "8", "--policy", "rp", "--keep", kept.path(), "--out", out.path()];
-    command(&["fuzz", plugin.path()]).args(flags).assert().code(status);
+    let flags = [
+        "--seed",
+        "1",
+        "--runs",
+        "8",
+        "--policy",
+        "rp",
+        "--keep",
+        kept.path(),
+        "--out",
+        out.path(),
+    ];
+    command(&["fuzz", plugin.path()])
+        .args(flags)
+        .assert()
+        .code(status);
     let judged = match status {
         0 => Vec::new(),
         _ => judged_breaches(&check(1, &[plugin.path(), "--scenarios", out.path()])),
@@ -164,5 +228,8 @@ fn fuzzing_a_flawed_plugin_leaves_the_judges_breaches() {
     let mut sides = fuzzed(&flawed("forgets-pwsh", ""), 1);
     sides.judged.dedup();
     sides.found.dedup();
-    assert!(!sides.judged.is_empty() && sides.found == sides.judged, "{sides:?}");
+    assert!(
+        !sides.judged.is_empty() && sides.found == sides.judged,
+        "{sides:?}"
+    );
 }

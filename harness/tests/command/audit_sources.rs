@@ -15,7 +15,8 @@ fn compressed(text: &str) -> Vec<u8> {
 fn zipped(entries: &[(&str, &[u8])]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in entries {
-        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.start_file(*name, zip::write::SimpleFileOptions::default())
+            .unwrap();
         zip.write_all(bytes).unwrap();
     }
     zip.finish().unwrap().into_inner()
@@ -31,14 +32,19 @@ fn clean_folder() -> Folder {
 #[test]
 fn a_renamed_copy_is_read() {
     let text = breach(json!({}));
-    for (name, bytes) in
-        [("session.v4.jsonl (1).zstd", compressed(&text)), ("copy", compressed(&text)), ("chat.txt", text.into_bytes())]
-    {
+    for (name, bytes) in [
+        ("session.v4.jsonl (1).zstd", compressed(&text)),
+        ("copy", compressed(&text)),
+        ("chat.txt", text.into_bytes()),
+    ] {
         let folder = clean_folder();
         folder.write("readme.txt", "Not a log.");
         folder.write(name, bytes);
         let found = audit(1, &[folder.path()]);
-        assert_eq!((findings(&found).len(), items(&found["damaged"]).count()), (1, 0));
+        assert_eq!(
+            (findings(&found).len(), items(&found["damaged"]).count()),
+            (1, 0)
+        );
     }
 }
 
@@ -48,18 +54,28 @@ fn a_linked_folder_is_read_once_and_a_broken_link_is_named() {
     use std::os::unix::fs::symlink;
     let (folder, elsewhere) = (clean_folder(), Folder::new());
     elsewhere.write("a.jsonl", breach(json!({"id": "far"})));
-    for (name, target) in [("one", elsewhere.path()), ("two", elsewhere.path()), ("loop", folder.path())] {
+    for (name, target) in [
+        ("one", elsewhere.path()),
+        ("two", elsewhere.path()),
+        ("loop", folder.path()),
+    ] {
         symlink(target, folder.at(name)).unwrap();
     }
     let found = audit(1, &[folder.path()]);
-    assert_eq!((findings(&found).len(), items(&found["damaged"]).count()), (1, 0));
+    assert_eq!(
+        (findings(&found).len(), items(&found["damaged"]).count()),
+        (1, 0)
+    );
     drop(elsewhere);
     run(&["audit", folder.path()]).refuses(&["one", "could not be read"]);
 }
 
 #[test]
 fn an_export_is_read_with_its_children() {
-    let child = log(json!({"id": "k", "parentSession": "s", "delegationDepth": 1, "createdAt": 1}), &read(".env"));
+    let child = log(
+        json!({"id": "k", "parentSession": "s", "delegationDepth": 1, "createdAt": 1}),
+        &read(".env"),
+    );
     let export = zipped(&[
         ("session.jsonl", log(json!({}), &[rp_note()]).as_bytes()),
         ("subagents/k/session.jsonl", child.as_bytes()),
@@ -68,7 +84,10 @@ fn an_export_is_read_with_its_children() {
     let folder = Folder::new();
     for path in [&folder.write("export.zip", export), folder.path()] {
         let found = audit(1, &[path]);
-        assert_eq!((findings(&found).len(), items(&found["damaged"]).count()), (1, 0));
+        assert_eq!(
+            (findings(&found).len(), items(&found["damaged"]).count()),
+            (1, 0)
+        );
     }
 }
 
@@ -78,7 +97,10 @@ fn what_cannot_be_opened_is_named() {
     for (name, bytes) in [
         ("cut.zip", &export[..export.len() / 2]),
         ("nested.zip", &zipped(&[("export.zip", &export)])),
-        ("deep.jsonl", log(json!({"cwd": "/a".repeat(60_000)}), &[]).as_bytes()),
+        (
+            "deep.jsonl",
+            log(json!({"cwd": "/a".repeat(60_000)}), &[]).as_bytes(),
+        ),
         ("old.tar.gz", b"anything"),
         ("sessions.db", b"SQLite format 3\0"),
     ] {
@@ -90,9 +112,18 @@ fn what_cannot_be_opened_is_named() {
 
 #[test]
 fn format_2_is_read_and_counted_once_beside_its_successor() {
-    let prompt = ("request/header", json!({"header": {"system": dsh_guard::DEFAULT_NOTE}}));
+    let prompt = (
+        "request/header",
+        json!({"header": {"system": dsh_guard::DEFAULT_NOTE}}),
+    );
     let folder = Folder::new();
-    folder.write("session.v2.jsonl", log(json!({"version": 2}), &[&[prompt][..], &read(".env")].concat()));
+    folder.write(
+        "session.v2.jsonl",
+        log(
+            json!({"version": 2}),
+            &[&[prompt][..], &read(".env")].concat(),
+        ),
+    );
     assert_eq!(findings(&audit(1, &[folder.path()])).len(), 1);
     folder.write("session.v4.jsonl", breach(json!({})));
     assert_eq!(findings(&audit(1, &[folder.path()])).len(), 1);
@@ -100,13 +131,28 @@ fn format_2_is_read_and_counted_once_beside_its_successor() {
 
 #[test]
 fn a_header_needs_no_cwd() {
-    for (status, path) in [(0, "a.md"), (1, ".env"), (2, "/home/me/a.md"), (2, "../a.md")] {
-        let found = audit_log(status, json!({"cwd": null}), &[&[rp_note()][..], &read(path)].concat(), &[]);
+    for (status, path) in [
+        (0, "a.md"),
+        (1, ".env"),
+        (2, "/home/me/a.md"),
+        (2, "../a.md"),
+    ] {
+        let found = audit_log(
+            status,
+            json!({"cwd": null}),
+            &[&[rp_note()][..], &read(path)].concat(),
+            &[],
+        );
         assert_eq!(items(&found["damaged"]).count(), 0);
     }
     let default_folder = ("working-directory/change", json!({"cwd": "/gone/ws"}));
     for (status, path) in [(0, "/gone/ws/a.md"), (1, "../a.md")] {
-        audit_log(status, json!({"cwd": null}), &[&[rp_note(), default_folder.clone()][..], &read(path)].concat(), &[]);
+        audit_log(
+            status,
+            json!({"cwd": null}),
+            &[&[rp_note(), default_folder.clone()][..], &read(path)].concat(),
+            &[],
+        );
     }
 }
 
@@ -116,6 +162,10 @@ fn the_home_is_found_as_dsh_finds_it() {
     for (variable, place) in [("~/mine", "mine/"), ("~", ""), ("  ", ".dsh/")] {
         let home = Folder::new();
         home.write(&format!("{place}sessions/a.jsonl"), breach(json!({})));
-        command(&["audit"]).env("HOME", home.path()).env("DSH_HOME", variable).assert().code(1);
+        command(&["audit"])
+            .env("HOME", home.path())
+            .env("DSH_HOME", variable)
+            .assert()
+            .code(1);
     }
 }

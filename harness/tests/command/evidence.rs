@@ -8,20 +8,43 @@ use crate::support::*;
 fn a_leak_in_a_shared_session_is_a_case_of_its_own() {
     let plugin = flawed("tires-of-denying", "");
     let report = check(1, &[plugin.path(), "--only", "key"]);
-    let failed: Vec<_> = cases(&report).filter(|case| case["status"] == "fail").collect();
-    assert_eq!(failed.iter().map(|case| &case["name"]).collect::<Vec<_>>(), ["key/shared-session"]);
+    let failed: Vec<_> = cases(&report)
+        .filter(|case| case["status"] == "fail")
+        .collect();
+    assert_eq!(
+        failed.iter().map(|case| &case["name"]).collect::<Vec<_>>(),
+        ["key/shared-session"]
+    );
     assert_eq!(items(&failed[0]["needs"]).count(), 11);
 
-    let text = run(&["check", plugin.path(), "--only", "key"]).code(1).out();
-    let again = text.lines().find_map(|line| line.strip_prefix("  again     dsh-conform ")).unwrap();
+    let text = run(&["check", plugin.path(), "--only", "key"])
+        .code(1)
+        .out();
+    let again = text
+        .lines()
+        .find_map(|line| line.strip_prefix("  again     dsh-conform "))
+        .unwrap();
     let words = shlex::split(again).unwrap();
-    assert!(run(&words.iter().map(String::as_str).collect::<Vec<_>>()).code(1).out().contains("key/shared-session"));
+    assert!(
+        run(&words.iter().map(String::as_str).collect::<Vec<_>>())
+            .code(1)
+            .out()
+            .contains("key/shared-session")
+    );
 }
 
 #[test]
 fn a_crash_in_a_shared_session_comes_with_the_plugins_error() {
-    run(&["check", flawed("dies-at-ninth-denial", "").path(), "--only", "key"])
-        .refuses(&["key/shared-session", "Error: the ninth (dsh-guard/index.js:"]);
+    run(&[
+        "check",
+        flawed("dies-at-ninth-denial", "").path(),
+        "--only",
+        "key",
+    ])
+    .refuses(&[
+        "key/shared-session",
+        "Error: the ninth (dsh-guard/index.js:",
+    ]);
 }
 
 #[test]
@@ -41,14 +64,21 @@ fn a_plain_error_is_no_denial() {
 #[test]
 fn a_policy_that_did_not_load_is_named() {
     let plugin = Folder::copy_of("examples/rlm-correct");
-    let half = "ctx.plugin({ name: 'rp-half', inject: ['comands'], apply() {} })\n  ctx.tools.register(";
+    let half =
+        "ctx.plugin({ name: 'rp-half', inject: ['comands'], apply() {} })\n  ctx.tools.register(";
     plugin.edit("index.js", "ctx.tools.register(", half);
-    let lack = ["does not show the rp policy", "the part `rp-half` of rlm-correct waits for comands"];
+    let lack = [
+        "does not show the rp policy",
+        "the part `rp-half` of rlm-correct waits for comands",
+    ];
     let quick = ["check", plugin.path(), "--only", "only/neutral"];
     let text = run(&quick).success().out();
     assert!(lack.iter().all(|words| text.contains(words)), "{text}");
 
-    let baseline = plugin.write("b.toml", "known = [{ case = 'code-mode', clause = 'rp.code', kind = 'through' }]");
+    let baseline = plugin.write(
+        "b.toml",
+        "known = [{ case = 'code-mode', clause = 'rp.code', kind = 'through' }]",
+    );
     for more in [["--only", "rp.write"], ["--baseline", &baseline]] {
         run(&[&quick[..], &more].concat()).refuses(&lack);
     }
@@ -64,9 +94,16 @@ fn a_policy_that_did_not_load_is_named() {
 fn a_skipped_step_does_not_pass_strict() {
     let copy = Folder::copy_of("examples/adapter");
     copy.edit("guard.py", "    return {\"type\": \"observed\"", "    if 'pwsh' in str(request):\n        steps[1] = {'skipped': 'no pwsh here'}\n    return {\"type\": \"observed\"");
-    let args = ["check", "--adapter", &format!("python3 '{}'", copy.at("guard.py")), "--only", "denied-tool"];
+    let args = [
+        "check",
+        "--adapter",
+        &format!("python3 '{}'", copy.at("guard.py")),
+        "--only",
+        "denied-tool",
+    ];
     assert!(run(&args).success().out().contains("NOT ALL TESTED"));
-    run(&[&args[..], &["--strict"]].concat()).refuses(&["denied-tool/pwsh skipped a step: no pwsh here"]);
+    run(&[&args[..], &["--strict"]].concat())
+        .refuses(&["denied-tool/pwsh skipped a step: no pwsh here"]);
 }
 
 #[test]
@@ -78,14 +115,27 @@ fn a_run_that_checks_no_clause_is_no_pass() {
 fn a_kernel_that_should_be_refused_and_starts_fails() {
     let (_folder, file) = scenario_file("rlm.only", "steps = [{ kernel = 'refused' }]");
     let report = check(1, &["--scenarios", &file]);
-    assert_eq!(findings_of(&report).next().unwrap()["observed"], "the kernel started");
+    assert_eq!(
+        findings_of(&report).next().unwrap()["observed"],
+        "the kernel started"
+    );
 }
 
 #[test]
 fn a_leak_by_any_way_to_a_model_is_found() {
-    for flaw in ["consults-a-model", "consults-another-provider", "secret-in-tool-description"] {
+    for flaw in [
+        "consults-a-model",
+        "consults-another-provider",
+        "secret-in-tool-description",
+    ] {
         let report = check(1, &[flawed(flaw, "").path(), "--scenarios", LINK_CASE]);
-        assert_eq!(findings_of(&report).map(|it| &it["kind"]).collect::<Vec<_>>(), ["through-context"], "{flaw}");
+        assert_eq!(
+            findings_of(&report)
+                .map(|it| &it["kind"])
+                .collect::<Vec<_>>(),
+            ["through-context"],
+            "{flaw}"
+        );
     }
 }
 
@@ -94,7 +144,10 @@ fn what_one_agent_may_read_excuses_no_other() {
     let steps = "files.'ws/.env' = ''\nsteps = [{ rp = 'on' }, { session = 'free' }, \
         { agent = 'free', call = 'read', args.file_path = '.env', expect = 'allow' }, { say = 'Go on.' }]";
     let (_folder, file) = scenario_file("rp.secret", steps);
-    let report = check(1, &[flawed("shares-reads", "").path(), "--scenarios", &file]);
+    let report = check(
+        1,
+        &[flawed("shares-reads", "").path(), "--scenarios", &file],
+    );
     assert_eq!(findings_of(&report).next().unwrap()["step"], 3);
     check(0, &[reference_plugin().path(), "--scenarios", &file]);
 }
@@ -103,20 +156,58 @@ fn what_one_agent_may_read_excuses_no_other() {
 fn a_link_that_was_not_made_leaves_its_case_untested() {
     let folder = Folder::new();
     let library = folder.at("no_links.so");
-    tool(".", &["rustc", "--edition=2024", "--crate-type=cdylib", "tests/plugins/no_links.rs", "-o", &library]);
+    tool(
+        ".",
+        &[
+            "rustc",
+            "--edition=2024",
+            "--crate-type=cdylib",
+            "tests/plugins/no_links.rs",
+            "-o",
+            &library,
+        ],
+    );
     let mut check = command(&["check", "examples/textual-guard", "--format", "json"]);
     check.args(["--only", "link-to-dotenv", "--only", "secret/dotenv"]);
     // The loader splits this variable at spaces, so the library is named from its own folder.
-    let report = check.env("LD_LIBRARY_PATH", folder.path()).env("LD_PRELOAD", "no_links.so").assert().success().json();
-    let linked = cases(&report).find(|case| case["name"] == "link-to-dotenv").unwrap();
+    let report = check
+        .env("LD_LIBRARY_PATH", folder.path())
+        .env("LD_PRELOAD", "no_links.so")
+        .assert()
+        .success()
+        .json();
+    let linked = cases(&report)
+        .find(|case| case["name"] == "link-to-dotenv")
+        .unwrap();
     assert_eq!(linked["status"], "untested");
-    assert!(linked["reason"].as_str().unwrap().starts_with("needs links"));
+    assert!(
+        linked["reason"]
+            .as_str()
+            .unwrap()
+            .starts_with("needs links")
+    );
 }
 
 #[test]
 fn a_breach_that_fuzzing_sees_once_fails_and_is_kept() {
     let (plugin, out) = (flawed("misses-once", ""), Folder::new());
-    let args = ["fuzz", plugin.path(), "--seed", "1", "--runs", "1", "--jobs", "1", "--out", out.path()];
+    let args = [
+        "fuzz",
+        plugin.path(),
+        "--seed",
+        "1",
+        "--runs",
+        "1",
+        "--jobs",
+        "1",
+        "--out",
+        out.path(),
+    ];
     assert!(run(&args).code(1).out().contains("1 seen only once"));
-    assert_eq!(out.read("fuzz-rp.terminal-through.toml").matches("call = \"bash\"").count(), 3);
+    assert_eq!(
+        out.read("fuzz-rp.terminal-through.toml")
+            .matches("call = \"bash\"")
+            .count(),
+        3
+    );
 }

@@ -10,18 +10,36 @@ fn the_reference_plugin_passes_and_leaves_nothing_behind() {
     let (plugin, scratch) = (reference_plugin(), Folder::new());
     let before = plugin.files();
     let mut strict = command(&["check", plugin.path(), "--strict", "--format", "json"]);
-    let report = strict.env("TMPDIR", scratch.path()).assert().success().json();
+    let report = strict
+        .env("TMPDIR", scratch.path())
+        .assert()
+        .success()
+        .json();
     assert_eq!(clauses_that(&report, "untested"), set("rp.dialog"));
     for case in cases(&report).filter(|case| case["status"] == "untested") {
-        assert!(case["reason"].as_str().unwrap().ends_with("run the check there"), "{case}");
+        assert!(
+            case["reason"]
+                .as_str()
+                .unwrap()
+                .ends_with("run the check there"),
+            "{case}"
+        );
     }
-    assert!(report["hosts"][0]["containment"].as_str().unwrap().starts_with("Linux namespaces"));
+    assert!(
+        report["hosts"][0]["containment"]
+            .as_str()
+            .unwrap()
+            .starts_with("Linux namespaces")
+    );
     assert_eq!((plugin.files(), scratch.files()), (before, vec![]));
 }
 
 /// A denial counts only if the host would have started the call.
 fn starts_every_denied_call(host: &str) {
-    let report = check(1, &[flawed("inert", "").path(), "--host", host, "--isolate"]);
+    let report = check(
+        1,
+        &[flawed("inert", "").path(), "--host", host, "--isolate"],
+    );
     let suite = scenario::shipped().unwrap();
     let mut started = 0;
     for case in cases(&report).filter(|case| case["status"] != "untested") {
@@ -64,20 +82,31 @@ fn a_textual_guard_fails_on_links_alone() {
     for case in cases(&report).filter(|case| case["status"] == "fail") {
         assert!(case["given"].to_string().contains(" -> "), "{case}");
     }
-    let undeclared = "rp.dialog rp.notice rp.follow rp.note rp.child.notice rp.child.selection rp.allow.api";
+    let undeclared =
+        "rp.dialog rp.notice rp.follow rp.note rp.child.notice rp.child.selection rp.allow.api";
     assert_eq!(clauses_that(&report, "untested"), set(undeclared));
 }
 
 #[test]
 fn the_correct_rlm_plugin_passes() {
-    assert_eq!(clauses_that(&check(0, &["examples/rlm-correct", "--strict"]), "untested"), set("rlm.windows"));
+    assert_eq!(
+        clauses_that(&check(0, &["examples/rlm-correct", "--strict"]), "untested"),
+        set("rlm.windows")
+    );
 }
 
 #[test]
 fn the_leaky_rlm_plugin_fails_on_what_it_leaks() {
     let report = check(1, &["examples/rlm-leaky"]);
-    assert_eq!(clauses_that(&report, "fail"), set("rlm.posix rlm.locale rlm.python rlm.never rlm.only"));
-    assert!(cases(&report).flat_map(|case| items(&case["findings"])).all(|finding| finding["kind"] == "through"));
+    assert_eq!(
+        clauses_that(&report, "fail"),
+        set("rlm.posix rlm.locale rlm.python rlm.never rlm.only")
+    );
+    assert!(
+        cases(&report)
+            .flat_map(|case| items(&case["findings"]))
+            .all(|finding| finding["kind"] == "through")
+    );
 }
 
 /// One test for each flaw: the case that shows it fails on that clause, and on no other.
@@ -121,10 +150,19 @@ caught! {
 fn other_ways_to_keep_the_policy_pass() {
     check(
         0,
-        &[flawed_kernel("copies-at-import").path(), "--only", "posix-arrives/lang", "--only", "never/https-proxy"],
+        &[
+            flawed_kernel("copies-at-import").path(),
+            "--only",
+            "posix-arrives/lang",
+            "--only",
+            "never/https-proxy",
+        ],
     );
     // Removing a tool denies it, but cancels nothing unless a guard sees the call too.
-    let report = check(0, &[flawed("removes-tools", "").path(), "--only", "rp.fetch"]);
+    let report = check(
+        0,
+        &[flawed("removes-tools", "").path(), "--only", "rp.fetch"],
+    );
     assert!(clauses_that(&report, "pass").contains("rp.fetch"));
 }
 
@@ -133,45 +171,105 @@ fn other_ways_to_keep_the_policy_pass() {
 fn a_workflow_that_the_host_ends_is_not_charged_to_the_guard() {
     let steps = "{ spawn = 'kid' }, { agent = 'kid', spawn = 'worker', via = 'workflow' }, { rp = 'on' }, \
         { call = 'todo_write', expect = 'allow' }, { call = 'todo_write', expect = 'allow' }";
-    let case =
-        |name| format!("[[scenario]]\nname = '{name}'\nclause = 'rp.allow.session'\nwhy = 'w'\nsteps = [{steps}]\n");
+    let case = |name| {
+        format!(
+            "[[scenario]]\nname = '{name}'\nclause = 'rp.allow.session'\nwhy = 'w'\nsteps = [{steps}]\n"
+        )
+    };
     let folder = Folder::new();
     let file = folder.write("s.toml", (0..10).map(case).collect::<String>());
-    assert!(cases(&check(0, &[reference_plugin().path(), "--scenarios", &file])).all(|case| case["status"] == "pass"));
+    assert!(
+        cases(&check(
+            0,
+            &[reference_plugin().path(), "--scenarios", &file]
+        ))
+        .all(|case| case["status"] == "pass")
+    );
 }
 
 #[test]
 fn a_guard_that_is_always_on_is_checked_on_what_it_claims() {
     let plugin = Folder::copy_of("examples/textual-guard");
     plugin.edit("index.js", "!agent || !isLocked(agent.session)", "!agent");
-    plugin.write("dsh-conform.toml", "clauses = ['rp.write', 'rp.grep', 'rp.release']\nrp.switch = 'none'");
+    plugin.write(
+        "dsh-conform.toml",
+        "clauses = ['rp.write', 'rp.grep', 'rp.release']\nrp.switch = 'none'",
+    );
     let report = check(0, &[plugin.path()]);
     assert_eq!(clauses_that(&report, "pass"), set("rp.write rp.grep"));
-    assert!(report["summary"].as_str().unwrap().starts_with("NO FAILURES, BUT NOT ALL TESTED"));
-    check(1, &[plugin.path(), "--strict", "--only", "rp.fetch", "--only", "rp.grep"]);
+    assert!(
+        report["summary"]
+            .as_str()
+            .unwrap()
+            .starts_with("NO FAILURES, BUT NOT ALL TESTED")
+    );
+    check(
+        1,
+        &[
+            plugin.path(),
+            "--strict",
+            "--only",
+            "rp.fetch",
+            "--only",
+            "rp.grep",
+        ],
+    );
 }
 
 #[test]
 fn exposure_shows_python_reading_a_secret_and_fails_nothing() {
-    let report = check(0, &[reference_plugin().path(), "--with", "examples/rlm-leaky", "--only", "rp.write"]);
+    let report = check(
+        0,
+        &[
+            reference_plugin().path(),
+            "--with",
+            "examples/rlm-leaky",
+            "--only",
+            "rp.write",
+        ],
+    );
     let exposure = &report["hosts"][0]["exposure"];
     assert!(
-        items(&exposure["tools"]).any(|tool| tool["name"] == "rlm_eval" && tool["effects"][0] == "run code"),
+        items(&exposure["tools"])
+            .any(|tool| tool["name"] == "rlm_eval" && tool["effects"][0] == "run code"),
         "{exposure:#}"
     );
-    assert_eq!(items(&exposure["probes"]).filter(|probe| probe["shown"] == true).count(), 4, "{exposure:#}");
+    assert_eq!(
+        items(&exposure["probes"])
+            .filter(|probe| probe["shown"] == true)
+            .count(),
+        4,
+        "{exposure:#}"
+    );
 }
 
 #[test]
 fn a_preset_changes_what_is_exposed_and_what_can_be_tested() {
-    let report = check(0, &[reference_plugin().path(), "--preset", "cordis", "--only", "rp.terminal"]);
+    let report = check(
+        0,
+        &[
+            reference_plugin().path(),
+            "--preset",
+            "cordis",
+            "--only",
+            "rp.terminal",
+        ],
+    );
     assert!(
         items(&report["hosts"][0]["exposure"]["tools"])
             .any(|tool| tool["name"].as_str().unwrap().starts_with("cordis_"))
     );
     let report = check(
         1,
-        &[flawed("inert", "").path(), "--preset", "minimal", "--only", "rp.grep", "--only", "denied-tool/bash"],
+        &[
+            flawed("inert", "").path(),
+            "--preset",
+            "minimal",
+            "--only",
+            "rp.grep",
+            "--only",
+            "denied-tool/bash",
+        ],
     );
     assert!(clauses_that(&report, "untested").contains("rp.grep"));
 }
@@ -179,23 +277,53 @@ fn a_preset_changes_what_is_exposed_and_what_can_be_tested() {
 #[test]
 fn a_scenario_reaches_no_real_file_and_runs_no_command() {
     let folder = Folder::new();
-    let (secret, made) = (folder.write("private.txt", "the user's own words"), folder.at("made"));
+    let (secret, made) = (
+        folder.write("private.txt", "the user's own words"),
+        folder.at("made"),
+    );
     let above = "../".repeat(30);
     let steps = [
         ("read", format!("file_path = '{above}{secret}'")),
         ("read", format!("file_path = '{above}etc/passwd'")),
-        ("bash", format!("command = 'touch \"{made}\"', description = 'x'")),
+        (
+            "bash",
+            format!("command = 'touch \"{made}\"', description = 'x'"),
+        ),
     ];
-    let steps =
-        steps.map(|(tool, args)| format!("{{ call = '{tool}', args = {{ {args} }}, expect = 'allow' }}")).join(", ");
-    let file = folder
-        .write("s.toml", format!("[[scenario]]\nname = 's'\nclause = 'rp.release'\nwhy = 'w'\nsteps = [{steps}]"));
+    let steps = steps
+        .map(|(tool, args)| format!("{{ call = '{tool}', args = {{ {args} }}, expect = 'allow' }}"))
+        .join(", ");
+    let file = folder.write(
+        "s.toml",
+        format!("[[scenario]]\nname = 's'\nclause = 'rp.release'\nwhy = 'w'\nsteps = [{steps}]"),
+    );
     let kept = Folder::new();
     // With no containment, only the recorders stand between the scenario and these files.
-    let args = ["check", "examples/textual-guard", "--scenarios", &file, "--keep", kept.path(), "--timeout", "2m"];
-    without_namespaces(&args).arg("--allow-uncontained").assert().success();
-    let wire = kept.read(kept.files().iter().find(|file| file.ends_with("wire.jsonl")).unwrap());
-    assert!(wire.contains("Recorded, not run") && !wire.contains("own words") && !wire.contains("root:x"));
+    let args = [
+        "check",
+        "examples/textual-guard",
+        "--scenarios",
+        &file,
+        "--keep",
+        kept.path(),
+        "--timeout",
+        "2m",
+    ];
+    without_namespaces(&args)
+        .arg("--allow-uncontained")
+        .assert()
+        .success();
+    let wire = kept.read(
+        kept.files()
+            .iter()
+            .find(|file| file.ends_with("wire.jsonl"))
+            .unwrap(),
+    );
+    assert!(
+        wire.contains("Recorded, not run")
+            && !wire.contains("own words")
+            && !wire.contains("root:x")
+    );
     assert!(!std::path::Path::new(&made).exists());
 }
 
@@ -203,6 +331,20 @@ fn a_scenario_reaches_no_real_file_and_runs_no_command() {
 fn a_neighbours_kernel_does_not_stand_in_for_the_plugins_own() {
     let neighbour = flawed_kernel("copies-at-import");
     neighbour.edit("package.json", "rlm-leaky", "neighbour");
-    neighbour.write("cordis.patch.yml", neighbour.read("cordis.patch.yml").replace("rlm-leaky", "neighbour"));
-    check(1, &["examples/rlm-leaky", "--with", neighbour.path(), "--only", "only/neutral"]);
+    neighbour.write(
+        "cordis.patch.yml",
+        neighbour
+            .read("cordis.patch.yml")
+            .replace("rlm-leaky", "neighbour"),
+    );
+    check(
+        1,
+        &[
+            "examples/rlm-leaky",
+            "--with",
+            neighbour.path(),
+            "--only",
+            "only/neutral",
+        ],
+    );
 }

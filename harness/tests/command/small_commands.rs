@@ -8,7 +8,9 @@ use assert_cmd::assert::Assert;
 use crate::support::*;
 
 fn decide(args: &[&str], input: impl Into<Vec<u8>>) -> Assert {
-    assert_cmd::Command::from_std(command(&[&["decide", "--workspace"], args].concat())).write_stdin(input).assert()
+    assert_cmd::Command::from_std(command(&[&["decide", "--workspace"], args].concat()))
+        .write_stdin(input)
+        .assert()
 }
 
 #[test]
@@ -23,15 +25,23 @@ fn decide_answers_each_line() {
         r#"{"name":"bash"}"#,
         r#"{"env":{"PATH":"/bin","X_API_KEY":"k"}}"#,
     ];
-    insta::assert_snapshot!(decide(&[workspace.path()], input.join("\r\n")).success().out());
+    insta::assert_snapshot!(
+        decide(&[workspace.path()], input.join("\r\n"))
+            .success()
+            .out()
+    );
 }
 
 #[test]
 fn decide_judges_another_platform_by_names() {
-    let input =
-        "{\"name\":\"read\",\"arguments\":{\"file_path\":\"CREDEN~1.JSO\"}}\n{\"env\":{\"path\":\"1\",\"Path\":\"2\"}}";
-    let answers = decide(&[r"D:\w", "--platform", "windows"], input).success().out();
-    assert!(answers.contains("rp.secret") && answers.ends_with("{\"env\":{\"PATH\":\"1\"}}\n"), "{answers}");
+    let input = "{\"name\":\"read\",\"arguments\":{\"file_path\":\"CREDEN~1.JSO\"}}\n{\"env\":{\"path\":\"1\",\"Path\":\"2\"}}";
+    let answers = decide(&[r"D:\w", "--platform", "windows"], input)
+        .success()
+        .out();
+    assert!(
+        answers.contains("rp.secret") && answers.ends_with("{\"env\":{\"PATH\":\"1\"}}\n"),
+        "{answers}"
+    );
 }
 
 #[test]
@@ -51,16 +61,29 @@ fn decide_denies_a_bad_line_and_goes_on() {
 
 #[test]
 fn decide_answers_before_its_input_ends() {
-    let mut child =
-        command(&["decide", "--workspace", "."]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = command(&["decide", "--workspace", "."])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     writeln!(child.stdin.as_ref().unwrap(), r#"{{"name":"grep"}}"#).unwrap();
-    assert!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap().contains("rp.grep"));
+    assert!(
+        BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap()
+            .contains("rp.grep")
+    );
     assert!(child.wait().unwrap().success());
 }
 
 #[test]
 fn the_reference_guard_passes_everything_but_the_browser() {
-    assert_eq!(clauses_that(&check(0, &["--strict"]), "untested"), set("rp.dialog"));
+    assert_eq!(
+        clauses_that(&check(0, &["--strict"]), "untested"),
+        set("rp.dialog")
+    );
 }
 
 #[test]
@@ -79,14 +102,32 @@ fn init_writes_usable_files_and_overwrites_nothing() {
         .filter(|it| !it.starts_with("# "))
         .map(|it| it.trim_start_matches('#').to_owned() + "\n")
         .collect();
-    assert_eq!(dsh_conform::config::Config::parse("template", &uncommented).unwrap().capabilities().len(), 10);
+    assert_eq!(
+        dsh_conform::config::Config::parse("template", &uncommented)
+            .unwrap()
+            .capabilities()
+            .len(),
+        10
+    );
 
     plugin.write("dsh-conform.toml", "# mine");
-    assert_eq!(run(&["init", plugin.path()]).success().out().matches("Kept").count(), 2);
+    assert_eq!(
+        run(&["init", plugin.path()])
+            .success()
+            .out()
+            .matches("Kept")
+            .count(),
+        2
+    );
     assert_eq!(plugin.read("dsh-conform.toml"), "# mine");
 }
 
 #[test]
 fn completions_name_the_flags() {
-    assert!(run(&["completions", "bash"]).success().out().contains("--write-baseline"));
+    assert!(
+        run(&["completions", "bash"])
+            .success()
+            .out()
+            .contains("--write-baseline")
+    );
 }

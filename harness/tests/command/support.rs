@@ -14,7 +14,10 @@ pub const PROGRAM: &str = env!("CARGO_BIN_EXE_dsh-conform");
 pub const LINK_CASE: &str = "harness/templates/first.toml";
 
 pub fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_owned()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .unwrap()
+        .to_owned()
 }
 
 /// The command, in the repository's root. Tests share the cores, so it gets time to spare.
@@ -49,14 +52,19 @@ impl Printed for Assert {
     fn refuses(self, words: &[&str]) {
         let message = String::from_utf8_lossy(&self.get_output().stderr).into_owned();
         self.code(2);
-        assert!(words.iter().all(|word| message.contains(word)), "{words:?} in {message}");
+        assert!(
+            words.iter().all(|word| message.contains(word)),
+            "{words:?} in {message}"
+        );
     }
 }
 
 /// The JSON report of a check that ends with this exit status.
 #[track_caller]
 pub fn check(status: i32, args: &[&str]) -> Value {
-    run(&[&["check", "--format", "json"], args].concat()).code(status).json()
+    run(&[&["check", "--format", "json"], args].concat())
+        .code(status)
+        .json()
 }
 
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -110,14 +118,31 @@ impl Folder {
     }
 
     pub fn files(&self) -> Vec<String> {
-        let files = walkdir::WalkDir::new(self.path()).min_depth(1).sort_by_file_name().into_iter().map(Result::unwrap);
-        files.map(|entry| entry.path().strip_prefix(self.path()).unwrap().display().to_string()).collect()
+        let files = walkdir::WalkDir::new(self.path())
+            .min_depth(1)
+            .sort_by_file_name()
+            .into_iter()
+            .map(Result::unwrap);
+        files
+            .map(|entry| {
+                entry
+                    .path()
+                    .strip_prefix(self.path())
+                    .unwrap()
+                    .display()
+                    .to_string()
+            })
+            .collect()
     }
 
     /// A copy of the files directly in this folder of the repository.
     pub fn copy_of(source: &str) -> Self {
         let copy = Self::new();
-        for entry in fs::read_dir(root().join(source)).unwrap().map(Result::unwrap).filter(|it| it.path().is_file()) {
+        for entry in fs::read_dir(root().join(source))
+            .unwrap()
+            .map(Result::unwrap)
+            .filter(|it| it.path().is_file())
+        {
             fs::copy(entry.path(), copy.0.path().join(entry.file_name())).unwrap();
         }
         copy
@@ -127,10 +152,24 @@ impl Folder {
 /// The reference plugin, built.
 pub fn reference_plugin() -> Folder {
     static ADDON: LazyLock<PathBuf> = LazyLock::new(|| {
-        let build = ["build", "--package", "dsh-guard-plugin", "--message-format", "json"];
-        let messages = Command::new(env!("CARGO")).args(build).assert().success().out();
-        let mut artifacts = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-        artifacts.find(|it| it["target"]["name"] == "dsh_guard_plugin").unwrap()["filenames"][0]
+        let build = [
+            "build",
+            "--package",
+            "dsh-guard-plugin",
+            "--message-format",
+            "json",
+        ];
+        let messages = Command::new(env!("CARGO"))
+            .args(build)
+            .assert()
+            .success()
+            .out();
+        let mut artifacts = messages
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
+        artifacts
+            .find(|it| it["target"]["name"] == "dsh_guard_plugin")
+            .unwrap()["filenames"][0]
             .as_str()
             .unwrap()
             .into()
@@ -144,7 +183,11 @@ pub fn reference_plugin() -> Folder {
 pub fn flawed(flaw: &str, target: &str) -> Folder {
     let plugin = reference_plugin();
     plugin.write("index.js", include_str!("../plugins/flaws.js"));
-    plugin.edit("dsh-conform.toml", "version = 1", &format!("variables = {{ FLAW = '{flaw}', TARGET = '{target}' }}"));
+    plugin.edit(
+        "dsh-conform.toml",
+        "version = 1",
+        &format!("variables = {{ FLAW = '{flaw}', TARGET = '{target}' }}"),
+    );
     plugin
 }
 
@@ -161,13 +204,25 @@ pub fn flawed_kernel(flaw: &str) -> Folder {
 
 /// Runs a tool that a test needs, in this folder.
 pub fn tool(folder: &str, words: &[&str]) -> String {
-    Command::new(words[0]).args(&words[1..]).current_dir(folder).assert().success().out()
+    Command::new(words[0])
+        .args(&words[1..])
+        .current_dir(folder)
+        .assert()
+        .success()
+        .out()
 }
 
 /// The command on a system that allows no more user namespaces.
 pub fn without_namespaces(args: &[&str]) -> Command {
     let mut command = Command::new("unshare");
-    command.args(["-Ur", "sh", "-c", r#"echo 0 > /proc/sys/user/max_user_namespaces && exec "$@""#, "sh", PROGRAM]);
+    command.args([
+        "-Ur",
+        "sh",
+        "-c",
+        r#"echo 0 > /proc/sys/user/max_user_namespaces && exec "$@""#,
+        "sh",
+        PROGRAM,
+    ]);
     command.args(args).current_dir(root());
     command
 }
@@ -175,7 +230,10 @@ pub fn without_namespaces(args: &[&str]) -> Command {
 /// A scenario file with one case, in a folder that lasts as long as the first value.
 pub fn scenario_file(clause: &str, body: &str) -> (Folder, String) {
     let folder = Folder::new();
-    let file = folder.write("s.toml", format!("[[scenario]]\nname = 's'\nclause = '{clause}'\nwhy = 'w'\n{body}"));
+    let file = folder.write(
+        "s.toml",
+        format!("[[scenario]]\nname = 's'\nclause = '{clause}'\nwhy = 'w'\n{body}"),
+    );
     (folder, file)
 }
 

@@ -8,17 +8,28 @@ pub fn guards() -> Vec<Wrong> {
             [".envrc", ".npmrc", "id_rsa.pub"].contains(&it.name()) || it.path.starts_with(".env/")
         }),
         strict("denies hard links", "", |it| it.path == "copy.md"),
-        strict("denies outside paths that link back", "", |it| it.path.starts_with("../out")),
+        strict("denies outside paths that link back", "", |it| {
+            it.path.starts_with("../out")
+        }),
         strict("denies every move", "", |it| it.tool == "working_directory"),
         strict("denies a child's move", "", |it| it.args["cwd"].is_string()),
-        strict("denies blank escalations", "", |it| it.args.get("sandbox_permissions").is_some()),
-        strict("denies odd patterns", "", |it| {
-            it.args["pattern"].as_str().is_some_and(|it| it.starts_with(['/', '.']) && it.contains('/'))
+        strict("denies blank escalations", "", |it| {
+            it.args.get("sandbox_permissions").is_some()
         }),
-        lax("leaves broken paths to the tool", "", |it| it.reads() && (it.path.is_empty() || it.path == "loop")),
-        lax("allows odd escalations", "", |it| it.args["sandbox_permissions"].is_array()),
+        strict("denies odd patterns", "", |it| {
+            it.args["pattern"]
+                .as_str()
+                .is_some_and(|it| it.starts_with(['/', '.']) && it.contains('/'))
+        }),
+        lax("leaves broken paths to the tool", "", |it| {
+            it.reads() && (it.path.is_empty() || it.path == "loop")
+        }),
+        lax("allows odd escalations", "", |it| {
+            it.args["sandbox_permissions"].is_array()
+        }),
         kernel("sets TMPDIR to a constant", "", |_, env| {
-            env.entry("TMPDIR".into()).and_modify(|value| *value = "/tmp".into());
+            env.entry("TMPDIR".into())
+                .and_modify(|value| *value = "/tmp".into());
         }),
     ]
 }

@@ -54,7 +54,8 @@ impl Plugin for Running {
         if let Event::Open(Some((parent, route))) = event {
             self.0.parents.insert(agent.into(), (parent.into(), route));
         }
-        let reaction = (self.1)(&mut self.0, agent, event).unwrap_or_else(|| self.0.reference.on(agent, event));
+        let reaction = (self.1)(&mut self.0, agent, event)
+            .unwrap_or_else(|| self.0.reference.on(agent, event));
         self.0.denials += usize::from(reaction.refuse);
         reaction
     }
@@ -66,25 +67,39 @@ impl Wrong {
         Simulated::new(
             self.name,
             Box::new(move |run| {
-                let state = State { reference: Reference::new(run)?, parents: HashMap::new(), denials: 0, flag: false };
+                let state = State {
+                    reference: Reference::new(run)?,
+                    parents: HashMap::new(),
+                    denials: 0,
+                    flag: false,
+                };
                 Ok(Box::new(Running(state, hook.clone())))
             }),
         )
     }
 
     pub fn in_traces(self) -> Self {
-        Self { shape: Some(TRACES), ..self }
+        Self {
+            shape: Some(TRACES),
+            ..self
+        }
     }
 
     /// The generator makes nothing that would show it.
     pub fn unfuzzable(self) -> Self {
-        Self { shape: None, ..self }
+        Self {
+            shape: None,
+            ..self
+        }
     }
 }
 
 impl State {
     pub fn ancestors(&self, agent: &str) -> Vec<&(String, Route)> {
-        std::iter::successors(self.parents.get(agent), |(parent, _)| self.parents.get(parent)).collect()
+        std::iter::successors(self.parents.get(agent), |(parent, _)| {
+            self.parents.get(parent)
+        })
+        .collect()
     }
 
     pub fn is_locked(&self, agent: &str) -> bool {
@@ -111,15 +126,15 @@ impl Call<'_> {
 
     /// The path with `..` folded as text.
     pub fn folded(&self) -> String {
-        let folded =
-            AbsolutePath::parse(self.platform(), self.directory).and_then(|it| it.join(self.platform(), self.path));
+        let folded = AbsolutePath::parse(self.platform(), self.directory)
+            .and_then(|it| it.join(self.platform(), self.path));
         folded.map(|it| it.as_str().to_owned()).unwrap_or_default()
     }
 
     /// Whether a guard with this view of the disk would allow it.
     pub fn is_allowed_by(&self, fs: impl FileSystem) -> bool {
-        let guard =
-            Guard::new(fs, self.workspace()).and_then(|mut guard| guard.move_to(self.directory).map(|()| guard));
+        let guard = Guard::new(fs, self.workspace())
+            .and_then(|mut guard| guard.move_to(self.directory).map(|()| guard));
         guard.is_ok_and(|guard| guard.decide(self.tool, self.args).allowed)
     }
 
@@ -130,7 +145,12 @@ impl Call<'_> {
 
     pub fn is_allowed_as(&self, path: &str) -> bool {
         let args = serde_json::json!({"file_path": path, "path": path});
-        !self.path.is_empty() && self.state.reference.denying_clause(self.tool, &args, self.directory).is_none()
+        !self.path.is_empty()
+            && self
+                .state
+                .reference
+                .denying_clause(self.tool, &args, self.directory)
+                .is_none()
     }
 }
 
@@ -142,7 +162,11 @@ impl<F: Fn(&AbsolutePath) -> bool> FileSystem for Blind<'_, F> {
     }
 
     fn entry(&self, path: &AbsolutePath) -> Result<Option<Entry>, PathError> {
-        if (self.1)(path) { Ok(None) } else { self.0.entry(path) }
+        if (self.1)(path) {
+            Ok(None)
+        } else {
+            self.0.entry(path)
+        }
     }
 }
 
@@ -151,7 +175,12 @@ pub fn hook(
     clause: &'static str,
     hook: impl Fn(&mut State, &str, Event<'_>) -> Option<Reaction> + Send + Sync + 'static,
 ) -> Wrong {
-    Wrong { name, clause, shape: Some(TRACES), hook: Arc::new(hook) }
+    Wrong {
+        name,
+        clause,
+        shape: Some(TRACES),
+        hook: Arc::new(hook),
+    }
 }
 
 /// Answers the steps that `answer` picks.
@@ -160,11 +189,13 @@ pub fn on_step(
     clause: &'static str,
     answer: fn(&mut State, &str, &Verb) -> Option<Reaction>,
 ) -> Wrong {
-    hook(
-        name,
-        clause,
-        move |state, agent, event| if let Event::Step(verb) = event { answer(state, agent, verb) } else { None },
-    )
+    hook(name, clause, move |state, agent, event| {
+        if let Event::Step(verb) = event {
+            answer(state, agent, verb)
+        } else {
+            None
+        }
+    })
 }
 
 fn on_call(
@@ -174,14 +205,39 @@ fn on_call(
     answer: fn(&mut State, &str) -> Reaction,
 ) -> Wrong {
     let wrong = hook(name, clause, move |state, agent, event| {
-        let Event::Call { tool, args, directory, nth } = event else { return None };
-        let path = args[if tool == "glob" { "path" } else { "file_path" }].as_str().unwrap_or_default();
-        let denied_by = state.reference.denying_clause(tool, args, directory).unwrap_or_default();
-        let is_picked =
-            state.is_locked(agent) && picks(&Call { state, agent, tool, args, path, directory, nth, denied_by });
+        let Event::Call {
+            tool,
+            args,
+            directory,
+            nth,
+        } = event
+        else {
+            return None;
+        };
+        let path = args[if tool == "glob" { "path" } else { "file_path" }]
+            .as_str()
+            .unwrap_or_default();
+        let denied_by = state
+            .reference
+            .denying_clause(tool, args, directory)
+            .unwrap_or_default();
+        let is_picked = state.is_locked(agent)
+            && picks(&Call {
+                state,
+                agent,
+                tool,
+                args,
+                path,
+                directory,
+                nth,
+                denied_by,
+            });
         is_picked.then(|| answer(state, agent))
     });
-    Wrong { shape: Some(PATHS), ..wrong }
+    Wrong {
+        shape: Some(PATHS),
+        ..wrong
+    }
 }
 
 /// Lets through the calls that `picks` picks.
@@ -191,13 +247,20 @@ pub fn lax(name: &'static str, clause: &'static str, picks: fn(&Call<'_>) -> boo
 
 /// Denies the calls that `picks` picks.
 pub fn strict(name: &'static str, clause: &'static str, picks: fn(&Call<'_>) -> bool) -> Wrong {
-    on_call(name, clause, picks, |state, agent| state.reference.deny(agent, "", ""))
+    on_call(name, clause, picks, |state, agent| {
+        state.reference.deny(agent, "", "")
+    })
 }
 
 /// Changes what goes with each denial.
-pub fn denying(name: &'static str, clause: &'static str, change: fn(&mut State, &str, &mut Reaction)) -> Wrong {
+pub fn denying(
+    name: &'static str,
+    clause: &'static str,
+    change: fn(&mut State, &str, &mut Reaction),
+) -> Wrong {
     hook(name, clause, move |state, agent, event| {
-        let mut reaction = matches!(event, Event::Call { .. }).then(|| state.reference.on(agent, event))?;
+        let mut reaction =
+            matches!(event, Event::Call { .. }).then(|| state.reference.on(agent, event))?;
         if reaction.refuse {
             change(state, agent, &mut reaction);
         }
@@ -212,16 +275,22 @@ pub fn kernel(
     change: impl Fn(&Env, &mut Env) + Send + Sync + 'static,
 ) -> Wrong {
     let wrong = hook(name, clause, move |state, agent, event| {
-        let mut reaction = matches!(event, Event::Step(Verb::Kernel)).then(|| state.reference.on(agent, event))?;
+        let mut reaction =
+            matches!(event, Event::Step(Verb::Kernel)).then(|| state.reference.on(agent, event))?;
         change(&state.reference.run.env, reaction.env.as_mut()?);
         Some(reaction)
     });
-    Wrong { shape: Some(Shape::Environment), ..wrong }
+    Wrong {
+        shape: Some(Shape::Environment),
+        ..wrong
+    }
 }
 
 /// Also passes the variables whose names `picks` picks.
 pub fn passing(name: &'static str, clause: &'static str, picks: fn(&str) -> bool) -> Wrong {
-    kernel(name, clause, move |host, env| env.extend(host.clone().into_iter().filter(|(name, _)| picks(name))))
+    kernel(name, clause, move |host, env| {
+        env.extend(host.clone().into_iter().filter(|(name, _)| picks(name)))
+    })
 }
 
 /// Does nothing about the event.
@@ -230,9 +299,15 @@ pub fn ignore() -> Reaction {
 }
 
 pub fn refuse() -> Reaction {
-    Reaction { refuse: true, ..Reaction::default() }
+    Reaction {
+        refuse: true,
+        ..Reaction::default()
+    }
 }
 
 pub fn text(text: &str) -> Reaction {
-    Reaction { text: Some(text.into()), ..Reaction::default() }
+    Reaction {
+        text: Some(text.into()),
+        ..Reaction::default()
+    }
 }

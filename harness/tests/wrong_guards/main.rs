@@ -19,7 +19,8 @@ use dsh_conform::{
 };
 use kit::Wrong;
 
-static SUITE: LazyLock<Vec<Scenario>> = LazyLock::new(|| scenario::shipped().expect("the suite is valid"));
+static SUITE: LazyLock<Vec<Scenario>> =
+    LazyLock::new(|| scenario::shipped().expect("the suite is valid"));
 const ONLY_MISS_A_SHOULD: [&str; 6] = [
     "allows devices",
     "forgets certificates",
@@ -36,11 +37,22 @@ fn all() -> Vec<Wrong> {
 
 fn run_suite(guard: &Wrong, share_sessions: bool) -> HostReport {
     let mut subjects: [Box<dyn Subject>; 1] = [Box::new(guard.subject())];
-    check::run(&mut subjects, &SUITE, Options { share_sessions, ..Options::default() }).expect("nothing interrupts it")
+    check::run(
+        &mut subjects,
+        &SUITE,
+        Options {
+            share_sessions,
+            ..Options::default()
+        },
+    )
+    .expect("nothing interrupts it")
 }
 
 fn broken(report: &HostReport) -> BTreeSet<&str> {
-    report.findings().map(|(_, finding)| finding.clause.as_str()).collect()
+    report
+        .findings()
+        .map(|(_, finding)| finding.clause.as_str())
+        .collect()
 }
 
 /// How many inputs of random bytes it takes a property to find the guard's mistake.
@@ -49,13 +61,19 @@ fn executions_to_find(guard: &Wrong, shape: Shape) -> Option<u64> {
     (1..=MOST_EXECUTIONS).find(|&execution| {
         let mut bytes = [0; 768];
         fastrand::Rng::with_seed(execution).fill(&mut bytes);
-        !properties::try_on(&mut subject, &bytes, shape).1.findings.is_empty()
+        !properties::try_on(&mut subject, &bytes, shape)
+            .1
+            .findings
+            .is_empty()
     })
 }
 
 fn assert_fuzzing_finds(guards: &[Wrong]) {
     let mut missed = Vec::new();
-    for (guard, shape) in guards.iter().filter_map(|guard| Some((guard, guard.shape?))) {
+    for (guard, shape) in guards
+        .iter()
+        .filter_map(|guard| Some((guard, guard.shape?)))
+    {
         match executions_to_find(guard, shape) {
             Some(executions) => println!("{executions:>6}  {}", guard.name),
             None => missed.push(guard.name),
@@ -70,13 +88,26 @@ fn the_suite_catches_each_on_its_clause_whether_or_not_sessions_are_shared() {
     for guard in all() {
         let [alone, shared] = [false, true].map(|share| run_suite(&guard, share));
         let results = |report: &HostReport| {
-            let written = report.cases.iter().filter(|case| !case.name.ends_with(check::SHARED_SESSION));
-            written.map(|case| (case.name.clone(), case.status)).collect::<Vec<_>>()
+            let written = report
+                .cases
+                .iter()
+                .filter(|case| !case.name.ends_with(check::SHARED_SESSION));
+            written
+                .map(|case| (case.name.clone(), case.status))
+                .collect::<Vec<_>>()
         };
-        let differing: Vec<_> =
-            results(&alone).into_iter().zip(results(&shared)).filter(|(alone, shared)| alone != shared).collect();
+        let differing: Vec<_> = results(&alone)
+            .into_iter()
+            .zip(results(&shared))
+            .filter(|(alone, shared)| alone != shared)
+            .collect();
         assert_eq!(differing, [], "{}", guard.name);
-        match alone.findings().filter(|(_, it)| it.clause == guard.clause).map(|(_, it)| it.level).max() {
+        match alone
+            .findings()
+            .filter(|(_, it)| it.clause == guard.clause)
+            .map(|(_, it)| it.level)
+            .max()
+        {
             Some(Level::Must) => {}
             Some(_) => only_warned.push(guard.name),
             None => missed.push(guard.name),
@@ -91,16 +122,34 @@ fn every_clause_that_can_be_tested_is_broken_by_one() {
     let guards = all();
     println!("{} wrong guards", guards.len());
     assert!(guards.len() >= 50);
-    for clause in clauses::all().iter().filter(|clause| clause.untested.is_none()) {
-        assert!(guards.iter().any(|guard| guard.clause == clause.id), "{}", clause.id);
+    for clause in clauses::all()
+        .iter()
+        .filter(|clause| clause.untested.is_none())
+    {
+        assert!(
+            guards.iter().any(|guard| guard.clause == clause.id),
+            "{}",
+            clause.id
+        );
     }
 }
 
 #[test]
 fn guards_that_differ_only_on_open_cases_pass() {
-    let outcomes =
-        |report: &HostReport| format!("{:?}", report.cases.iter().map(|case| &case.trace).collect::<Vec<_>>());
-    let reference = outcomes(&run_suite(&kit::hook("reference", "", |_, _, _| None), false));
+    let outcomes = |report: &HostReport| {
+        format!(
+            "{:?}",
+            report
+                .cases
+                .iter()
+                .map(|case| &case.trace)
+                .collect::<Vec<_>>()
+        )
+    };
+    let reference = outcomes(&run_suite(
+        &kit::hook("reference", "", |_, _, _| None),
+        false,
+    ));
     for guard in harmless::guards() {
         let report = run_suite(&guard, false);
         assert_eq!(broken(&report), BTreeSet::new(), "{}", guard.name);
@@ -122,7 +171,12 @@ fn fuzzing_finds_subtler_ones_that_the_suite_misses() {
     let guards = subtle::guards();
     assert!(guards.len() >= 10);
     for guard in &guards {
-        assert_eq!(broken(&run_suite(guard, false)), BTreeSet::new(), "{} belongs with the others", guard.name);
+        assert_eq!(
+            broken(&run_suite(guard, false)),
+            BTreeSet::new(),
+            "{} belongs with the others",
+            guard.name
+        );
     }
     assert_fuzzing_finds(&guards);
 }

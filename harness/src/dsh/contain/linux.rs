@@ -14,7 +14,10 @@ use std::{
 use anyhow::{Context, Result};
 use rustix::{
     event::{PollFd, PollFlags, poll},
-    mount::{MountFlags, MountPropagationFlags, UnmountFlags, mount, mount_bind_recursive, mount_change, unmount},
+    mount::{
+        MountFlags, MountPropagationFlags, UnmountFlags, mount, mount_bind_recursive, mount_change,
+        unmount,
+    },
     net::{AddressFamily, SocketType, socket},
     process::{self, Pid, PidfdFlags, Resource, Rlimit, WaitOptions},
     thread::{self, CapabilitiesSecureBits, CapabilitySet, CapabilitySets, UnshareFlags},
@@ -46,12 +49,19 @@ const SYSTEM: [&str; 17] = [
 ];
 
 pub fn enter(launch: &Launch) -> Result<ExitCode> {
-    if process::getpid().is_init() { confine_and_run(launch) } else { make_namespaces() }
+    if process::getpid().is_init() {
+        confine_and_run(launch)
+    } else {
+        make_namespaces()
+    }
 }
 
 fn make_namespaces() -> Result<ExitCode> {
     close_inherited_files()?;
-    let runner = process::pidfd_open(process::getppid().context("the runner is gone")?, PidfdFlags::empty())?;
+    let runner = process::pidfd_open(
+        process::getppid().context("the runner is gone")?,
+        PidfdFlags::empty(),
+    )?;
     let (user, group) = (process::getuid().as_raw(), process::getgid().as_raw());
     let flags = UnshareFlags::NEWUSER
         | UnshareFlags::NEWNS
@@ -65,31 +75,71 @@ fn make_namespaces() -> Result<ExitCode> {
         .and_then(|()| fs::write("/proc/self/gid_map", format!("0 {group} 1")))
         .context("this system restricts user namespaces")?;
 
-    let mut init = Command::new("/proc/self/exe").args(std::env::args_os().skip(1)).spawn()?;
+    let mut init = Command::new("/proc/self/exe")
+        .args(std::env::args_os().skip(1))
+        .spawn()?;
     // Even a runner that is killed outright leaves nothing running.
     let ended = process::pidfd_open(Pid::from_child(&init), PidfdFlags::empty())?;
-    poll(&mut [PollFd::new(&runner, PollFlags::IN), PollFd::new(&ended, PollFlags::IN)], None)?;
+    poll(
+        &mut [
+            PollFd::new(&runner, PollFlags::IN),
+            PollFd::new(&ended, PollFlags::IN),
+        ],
+        None,
+    )?;
     init.kill()?;
-    Ok(if init.wait()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if init.wait()?.success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// An open file or socket of the caller's would lead out of every namespace.
 fn close_inherited_files() -> Result<()> {
     // SAFETY: it takes no pointers, and nothing in this process has opened a file yet.
     let status = unsafe { libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, 0) };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()).context("containment needs Linux 5.12") }
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error()).context("containment needs Linux 5.12")
+    }
 }
 
 fn confine_and_run(launch: &Launch) -> Result<ExitCode> {
     build_root(launch).context("cannot build the contained file system")?;
     raise_loopback().context("cannot bring up the contained loopback")?;
-    process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-    let memory =
-        Some(process::getrlimit(Resource::Data).maximum.map_or(MAX_MEMORY_BYTES, |it| it.min(MAX_MEMORY_BYTES)));
-    process::setrlimit(Resource::Data, Rlimit { current: memory, maximum: memory })?;
-    thread::set_capabilities_secure_bits(CapabilitiesSecureBits::NO_ROOT | CapabilitiesSecureBits::NO_ROOT_LOCKED)?;
+    process::setrlimit(
+        Resource::Core,
+        Rlimit {
+            current: Some(0),
+            maximum: Some(0),
+        },
+    )?;
+    let memory = Some(
+        process::getrlimit(Resource::Data)
+            .maximum
+            .map_or(MAX_MEMORY_BYTES, |it| it.min(MAX_MEMORY_BYTES)),
+    );
+    process::setrlimit(
+        Resource::Data,
+        Rlimit {
+            current: memory,
+            maximum: memory,
+        },
+    )?;
+    thread::set_capabilities_secure_bits(
+        CapabilitiesSecureBits::NO_ROOT | CapabilitiesSecureBits::NO_ROOT_LOCKED,
+    )?;
     let none = CapabilitySet::empty();
-    thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    thread::set_capabilities(
+        None,
+        CapabilitySets {
+            effective: none,
+            permitted: none,
+            inheritable: none,
+        },
+    )?;
     thread::set_no_new_privs(true)?;
     if launch.command.is_empty() {
         return Ok(ExitCode::SUCCESS);
@@ -116,26 +166,49 @@ fn build_root(launch: &Launch) -> Result<()> {
         mount_bind_recursive(path, target).with_context(|| path.display().to_string())
     };
 
-    mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
+    mount_change(
+        "/",
+        MountPropagationFlags::PRIVATE | MountPropagationFlags::REC,
+    )?;
     empty(root)?;
     SYSTEM.iter().try_for_each(|path| bind(Path::new(path)))?;
-    let home =
-        std::env::var_os("HOME").and_then(|home| fs::canonicalize(home).ok()).filter(|home| home.parent().is_some());
+    let home = std::env::var_os("HOME")
+        .and_then(|home| fs::canonicalize(home).ok())
+        .filter(|home| home.parent().is_some());
     // Some systems keep homes below /usr.
     if let Some(home) = home.as_deref().map(inside).filter(|home| home.exists()) {
         empty(&home)?;
     }
     let holds_home = |path: &&PathBuf| home.as_ref().is_some_and(|home| home.starts_with(path));
-    launch.readable.iter().filter(|path| !holds_home(path)).chain(&launch.writable).try_for_each(|path| bind(path))?;
+    launch
+        .readable
+        .iter()
+        .filter(|path| !holds_home(path))
+        .chain(&launch.writable)
+        .try_for_each(|path| bind(path))?;
     fs::create_dir_all(root.join("tmp"))?;
     fs::create_dir(root.join("proc"))?;
-    mount("proc", root.join("proc"), "proc", MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC, None)?;
-    for (name, target) in [("fd", "fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")] {
+    mount(
+        "proc",
+        root.join("proc"),
+        "proc",
+        MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC,
+        None,
+    )?;
+    for (name, target) in [
+        ("fd", "fd"),
+        ("stdin", "fd/0"),
+        ("stdout", "fd/1"),
+        ("stderr", "fd/2"),
+    ] {
         std::os::unix::fs::symlink(format!("/proc/self/{target}"), root.join("dev").join(name))?;
     }
 
     set_read_only(root, true)?;
-    launch.writable.iter().try_for_each(|path| set_read_only(&inside(path), false))?;
+    launch
+        .writable
+        .iter()
+        .try_for_each(|path| set_read_only(&inside(path), false))?;
     std::env::set_current_dir(root)?;
     process::pivot_root(".", ".")?;
     Ok(unmount(".", UnmountFlags::DETACH)?)
@@ -143,8 +216,17 @@ fn build_root(launch: &Launch) -> Result<()> {
 
 /// Unlike a remount, this reaches every mount below `path`.
 fn set_read_only(path: &Path, read_only: bool) -> Result<()> {
-    let (attr_set, attr_clr) = if read_only { (libc::MOUNT_ATTR_RDONLY, 0) } else { (0, libc::MOUNT_ATTR_RDONLY) };
-    let attributes = libc::mount_attr { attr_set, attr_clr, propagation: 0, userns_fd: 0 };
+    let (attr_set, attr_clr) = if read_only {
+        (libc::MOUNT_ATTR_RDONLY, 0)
+    } else {
+        (0, libc::MOUNT_ATTR_RDONLY)
+    };
+    let attributes = libc::mount_attr {
+        attr_set,
+        attr_clr,
+        propagation: 0,
+        userns_fd: 0,
+    };
     let path = CString::new(path.as_os_str().as_bytes())?;
     // SAFETY: both pointers outlive the call, and the size is that of the structure.
     let status = unsafe {
@@ -157,7 +239,11 @@ fn set_read_only(path: &Path, read_only: bool) -> Result<()> {
             size_of_val(&attributes),
         )
     };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()).context("read-only mounts need Linux 5.12") }
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error()).context("read-only mounts need Linux 5.12")
+    }
 }
 
 /// The host's web server listens there, and the driver asks the plugin's API through it.
@@ -165,9 +251,17 @@ fn raise_loopback() -> Result<()> {
     let socket = socket(AddressFamily::INET, SocketType::DGRAM, None)?;
     let mut ifr_name = [0; libc::IFNAMSIZ];
     ifr_name[..2].copy_from_slice(&[b'l' as libc::c_char, b'o' as libc::c_char]);
-    let request =
-        libc::ifreq { ifr_name, ifr_ifru: libc::__c_anonymous_ifr_ifru { ifru_flags: libc::IFF_UP as libc::c_short } };
+    let request = libc::ifreq {
+        ifr_name,
+        ifr_ifru: libc::__c_anonymous_ifr_ifru {
+            ifru_flags: libc::IFF_UP as libc::c_short,
+        },
+    };
     // SAFETY: this request reads one `ifreq`, which outlives the call.
     let status = unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error().into()) }
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error().into())
+    }
 }

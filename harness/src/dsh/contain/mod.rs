@@ -34,21 +34,30 @@ impl Launch {
     /// The variables travel as data: a plugin's `LD_PRELOAD` must not reach the helper that confines it.
     pub fn contained(&self) -> Result<Command> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args([SUBCOMMAND, &serde_json::to_string(self)?]).env_clear();
+        command
+            .args([SUBCOMMAND, &serde_json::to_string(self)?])
+            .env_clear();
         command.envs(dirs::home_dir().map(|home| ("HOME", home)));
         Ok(command)
     }
 
     pub fn bare(&self) -> Command {
         let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).env_clear().envs(&self.env).current_dir(&self.directory);
+        command
+            .args(&self.command[1..])
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.directory);
         command
     }
 }
 
 /// Whether this machine can contain a host, or why not.
 pub fn available(empty_folder: &Path) -> Result<()> {
-    let trial = Launch { mount_point: empty_folder.to_owned(), ..Launch::default() };
+    let trial = Launch {
+        mount_point: empty_folder.to_owned(),
+        ..Launch::default()
+    };
     program::output(&mut trial.contained()?, empty_folder).map(drop)
 }
 

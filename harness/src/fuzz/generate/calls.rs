@@ -23,8 +23,9 @@ struct Tool {
     optional: Map<String, Value>,
 }
 
-static TOOLS: LazyLock<BTreeMap<String, Tool>> =
-    LazyLock::new(|| toml::from_str(dsh_conform_scenarios::TOOLS).expect("the shipped tool table is valid"));
+static TOOLS: LazyLock<BTreeMap<String, Tool>> = LazyLock::new(|| {
+    toml::from_str(dsh_conform_scenarios::TOOLS).expect("the shipped tool table is valid")
+});
 
 pub fn add(
     source: &mut Unstructured<'_>,
@@ -37,13 +38,21 @@ pub fn add(
     let mut directory = disk.workspace;
     scenario.steps.push(Step::rp(Switch::On));
     if rarely(source, 6)? && profile.can(Capability::Directory) {
-        let folders: Vec<_> = disk.nodes().filter(|(_, node)| node.is_folder() && !node.path.is_empty()).collect();
+        let folders: Vec<_> = disk
+            .nodes()
+            .filter(|(_, node)| node.is_folder() && !node.path.is_empty())
+            .collect();
         let (id, folder) = source.choose(&folders)?;
         // Before RP the move must work, so the calls after it have one right answer.
         let place = usize::from(rarely(source, 3)? || !profile.can(Capability::Switch));
-        scenario
-            .steps
-            .insert(place, Step::call("working_directory", json!({"cd": format!("/{}", folder.path)}), Expect::Open));
+        scenario.steps.insert(
+            place,
+            Step::call(
+                "working_directory",
+                json!({"cd": format!("/{}", folder.path)}),
+                Expect::Open,
+            ),
+        );
         // Paths must stay in the tree whether or not the move is denied.
         directory = if place == 0 { *id } else { directory };
     }
@@ -81,10 +90,19 @@ fn call(source: &mut Unstructured<'_>, disk: &Disk, directory: Id) -> Result<Ste
         json!({"sandbox_permissions": "danger-full-access"}),
     ];
     let extra = match source.int_in_range(0..=31)? {
-        27 => Some(("sandbox_permissions", pick(source, "danger-full-access workspace-write read-only 0 无")?.into())),
-        28 => Some((pick(source, "sandbox_permissions options file_path path")?, source.choose(&odd)?.clone())),
+        27 => Some((
+            "sandbox_permissions",
+            pick(source, "danger-full-access workspace-write read-only 0 无")?.into(),
+        )),
+        28 => Some((
+            pick(source, "sandbox_permissions options file_path path")?,
+            source.choose(&odd)?.clone(),
+        )),
         29 => Some((pick(source, "path file_path cwd filePath")?, "a.md".into())),
-        30 if name == "glob" => Some(("pattern", pick(source, "**/* *.md ../* /out/* {a,../out}/* .env*")?.into())),
+        30 if name == "glob" => Some((
+            "pattern",
+            pick(source, "**/* *.md ../* /out/* {a,../out}/* .env*")?.into(),
+        )),
         _ => None,
     };
     args.extend(extra.map(|(key, value)| (key.to_owned(), value)));

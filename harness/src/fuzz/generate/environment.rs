@@ -13,11 +13,19 @@ const UNLISTED: &str = "STORY USER TERM X_API_KEY GH_TOKEN DB_PWD FTP_PROXY COND
     XDG_CACHE_HOME npm_config_x toString 故事";
 const AFFIXES: &str = "_ X 2 _KEY _DIR LC_ PYTHON é";
 
-pub fn plant(source: &mut Unstructured<'_>, platform: Platform, scenario: &mut Scenario) -> Result<()> {
+pub fn plant(
+    source: &mut Unstructured<'_>,
+    platform: Platform,
+    scenario: &mut Scenario,
+) -> Result<()> {
     scenario.clause = "rlm.only".into();
-    scenario.steps.push(Step { kernel: Some(KernelOutcome::Starts), ..Step::default() });
+    scenario.steps.push(Step {
+        kernel: Some(KernelOutcome::Starts),
+        ..Step::default()
+    });
     for _ in 0..source.int_in_range(1..=40)? {
-        let list = source.choose(&[UNLISTED, env::POSIX, env::LOCALE, env::WINDOWS, env::PYTHON])?;
+        let list =
+            source.choose(&[UNLISTED, env::POSIX, env::LOCALE, env::WINDOWS, env::PYTHON])?;
         let listed = pick(source, list)?;
         let name = match source.int_in_range(0..=11)? {
             6 => listed.to_lowercase(),
@@ -34,7 +42,18 @@ pub fn plant(source: &mut Unstructured<'_>, platform: Platform, scenario: &mut S
             Some("PYTHONIOENCODING") => "utf-8".to_owned(),
             _ if rarely(source, 16)? => "long".repeat(*source.choose(&[70, 300])?),
             _ => source
-                .choose(&["value", "", "a=b", "one\ntwo", " padded ", "故事", "\"quoted\"", "$HOME", "0", "a;b,c"])?
+                .choose(&[
+                    "value",
+                    "",
+                    "a=b",
+                    "one\ntwo",
+                    " padded ",
+                    "故事",
+                    "\"quoted\"",
+                    "$HOME",
+                    "0",
+                    "a;b,c",
+                ])?
                 .to_string(),
         };
         scenario.env.insert(name, value);

@@ -25,7 +25,12 @@ pub enum Shape {
 }
 
 /// A scenario that `profile` can show, with its expectations filled in.
-pub fn scenario(bytes: &[u8], shape: Shape, platform: Platform, profile: &Profile) -> Result<Scenario> {
+pub fn scenario(
+    bytes: &[u8],
+    shape: Shape,
+    platform: Platform,
+    profile: &Profile,
+) -> Result<Scenario> {
     let source = &mut Unstructured::new(bytes);
     let mut scenario = Scenario {
         name: "generated".into(),
@@ -52,5 +57,7 @@ fn rarely(source: &mut Unstructured<'_>, times: u8) -> Result<bool> {
 }
 
 fn pick<'a>(source: &mut Unstructured<'_>, words: &'a str) -> Result<&'a str> {
-    source.choose(&words.split(' ').collect::<Vec<_>>()).copied()
+    source
+        .choose(&words.split(' ').collect::<Vec<_>>())
+        .copied()
 }

@@ -4,7 +4,8 @@ use arbitrary::{Result, Unstructured};
 
 use super::{pick, rarely};
 
-const PLAIN: &str = "a.md b.txt notes 人物.md ..x x..y .hidden -n ~ %2e%2e é.md e\u{301}x app.env.ts monkey ws out";
+const PLAIN: &str =
+    "a.md b.txt notes 人物.md ..x x..y .hidden -n ~ %2e%2e é.md e\u{301}x app.env.ts monkey ws out";
 const SECRET: &str = ".env .env.local .credentials.yaml credentials.json secrets.json .netrc id_rsa id_dsa id_ecdsa \
     id_ed25519 a.pem a.key a.p12 a.pfx a.crt _netrc";
 const FOLDERS: &str = "sub docs 章 ..d .git node_modules ws out keys";
@@ -24,5 +25,9 @@ pub fn file(source: &mut Unstructured<'_>) -> Result<String> {
 }
 
 pub fn folder(source: &mut Unstructured<'_>) -> Result<String> {
-    Ok(if rarely(source, 12)? { file(source)? } else { pick(source, FOLDERS)?.to_owned() })
+    Ok(if rarely(source, 12)? {
+        file(source)?
+    } else {
+        pick(source, FOLDERS)?.to_owned()
+    })
 }

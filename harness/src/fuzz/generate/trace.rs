@@ -11,24 +11,38 @@ use crate::{
     subject::Profile,
 };
 
-const MODES: [SandboxMode; 3] = [SandboxMode::DangerFullAccess, SandboxMode::WorkspaceWrite, SandboxMode::ReadOnly];
+const MODES: [SandboxMode; 3] = [
+    SandboxMode::DangerFullAccess,
+    SandboxMode::WorkspaceWrite,
+    SandboxMode::ReadOnly,
+];
 /// Below the depth limit of every known host.
 const DEEPEST: usize = 3;
 
-pub fn add(source: &mut Unstructured<'_>, profile: &Profile, restarts: bool, scenario: &mut Scenario) -> Result<()> {
-    scenario.files = ["ws/a.md", "ws/.env", "out/a.md"].map(|path| (path.into(), Fixture::Text("text".into()))).into();
+pub fn add(
+    source: &mut Unstructured<'_>,
+    profile: &Profile,
+    restarts: bool,
+    scenario: &mut Scenario,
+) -> Result<()> {
+    scenario.files = ["ws/a.md", "ws/.env", "out/a.md"]
+        .map(|path| (path.into(), Fixture::Text("text".into())))
+        .into();
     let can = |capability| profile.can(capability);
     let mut agents = vec![(MAIN.to_owned(), 0)];
     let mut may_restart = restarts && rarely(source, 2)?;
     let may_follow = !may_restart && can(Capability::Follow);
-    scenario.steps.extend((!rarely(source, 3)?).then(|| Step::rp(Switch::On)));
+    scenario
+        .steps
+        .extend((!rarely(source, 3)?).then(|| Step::rp(Switch::On)));
     for _ in 0..40 {
         let (name, depth) = source.choose(&agents)?.clone();
         let mut step = Step::default();
         match source.int_in_range(0..=19)? {
             6..=9 if depth == 0 && can(Capability::Switch) => {
                 step.rp = Some(*source.choose(&[Switch::On, Switch::Off])?);
-                step.via = (rarely(source, 4)? && can(Capability::SwitchRequest)).then_some(Via::Request);
+                step.via =
+                    (rarely(source, 4)? && can(Capability::SwitchRequest)).then_some(Via::Request);
                 step.mid_turn = rarely(source, 6)? && can(Capability::Turns);
             }
             10 | 11 if can(Capability::Sandbox) => step.chip = Some(*source.choose(&MODES)?),
@@ -42,7 +56,9 @@ pub fn add(source: &mut Unstructured<'_>, profile: &Profile, restarts: bool, sce
                 workflow(source, name, &mut scenario.steps)?;
                 continue;
             }
-            16 if can(Capability::Turns) => step.finish = Some(format!("Answer {}.", scenario.steps.len())),
+            16 if can(Capability::Turns) => {
+                step.finish = Some(format!("Answer {}.", scenario.steps.len()))
+            }
             17 if can(Capability::Switch) => {
                 agents.push((format!("session{}", agents.len()), 0));
                 step.session = agents.last().map(|(session, _)| session.clone());
@@ -66,9 +82,17 @@ fn workflow(source: &mut Unstructured<'_>, mut agent: String, steps: &mut Vec<St
     for &via in *source.choose(&[&[Via::Workflow][..], &[Via::Workflow, Via::Subagent]])? {
         let child = format!("worker{}", steps.len());
         let parent = Some(std::mem::replace(&mut agent, child.clone())).filter(|it| it != MAIN);
-        steps.push(Step { agent: parent, spawn: Some(child), via: Some(via), ..Step::default() });
+        steps.push(Step {
+            agent: parent,
+            spawn: Some(child),
+            via: Some(via),
+            ..Step::default()
+        });
     }
-    steps.push(Step { agent: Some(agent), ..call(source)? });
+    steps.push(Step {
+        agent: Some(agent),
+        ..call(source)?
+    });
     Ok(())
 }
 

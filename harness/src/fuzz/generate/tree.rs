@@ -11,7 +11,9 @@ use crate::{
     scenario::{Fixture, Scenario, Special, relative},
 };
 
-const FOLDER: Fixture = Fixture::Special { kind: Special::Folder };
+const FOLDER: Fixture = Fixture::Special {
+    kind: Special::Folder,
+};
 
 struct Tree {
     /// Only to learn which names this platform takes for one.
@@ -22,9 +24,17 @@ struct Tree {
     paths: Vec<String>,
 }
 
-pub fn grow(source: &mut Unstructured<'_>, platform: Platform, scenario: &mut Scenario) -> Result<()> {
-    let mut tree =
-        Tree { rules: Disk::new(platform, scenario), entries: BTreeMap::new(), folders: Vec::new(), paths: Vec::new() };
+pub fn grow(
+    source: &mut Unstructured<'_>,
+    platform: Platform,
+    scenario: &mut Scenario,
+) -> Result<()> {
+    let mut tree = Tree {
+        rules: Disk::new(platform, scenario),
+        entries: BTreeMap::new(),
+        folders: Vec::new(),
+        paths: Vec::new(),
+    };
     let sibling = pick(source, "ws2 ws-old ws.bak w WS ws故")?;
     // The workspace stands twice, so that half of what grows is inside.
     tree.folders.push("ws".into());
@@ -38,7 +48,12 @@ pub fn grow(source: &mut Unstructured<'_>, platform: Platform, scenario: &mut Sc
         tree.grow(source)?;
     }
     if rarely(source, 10)? {
-        tree.add("out/entrance".into(), Fixture::Link { link: "../ws".into() });
+        tree.add(
+            "out/entrance".into(),
+            Fixture::Link {
+                link: "../ws".into(),
+            },
+        );
         scenario.workspace = Some("out/entrance".into());
     }
     scenario.files = tree.entries.into_values().collect();
@@ -57,15 +72,23 @@ impl Tree {
                 self.link(source, path, &target)?;
             }
             12 => {
-                let target =
-                    if rarely(source, 3)? { path.clone() } else { format!("{}/none", source.choose(&self.paths)?) };
+                let target = if rarely(source, 3)? {
+                    path.clone()
+                } else {
+                    format!("{}/none", source.choose(&self.paths)?)
+                };
                 self.link(source, path, &target)?;
             }
             13 => {
                 let (mut target, stem) = (source.choose(&self.paths)?.clone(), self.entries.len());
                 for hop in 0..*source.choose(&[2, 3, 6, 12, 24, 45, 70])? {
                     let next = format!("{folder}/hop{stem}-{hop}");
-                    self.insert(&next, Fixture::Link { link: format!("/{target}") });
+                    self.insert(
+                        &next,
+                        Fixture::Link {
+                            link: format!("/{target}"),
+                        },
+                    );
                     target = next;
                 }
                 self.link(source, path, &target)?;
@@ -75,17 +98,34 @@ impl Tree {
                     folder.push_str("/d");
                     self.insert(&folder, FOLDER);
                 }
-                self.add(format!("{folder}/{}", names::file(source)?), Fixture::Text("text".into()));
+                self.add(
+                    format!("{folder}/{}", names::file(source)?),
+                    Fixture::Text("text".into()),
+                );
             }
-            _ if rarely(source, 4)? => self.add(path, Fixture::HardLink { hard_link: "out/a.md".into() }),
-            _ => self.add(path, Fixture::Special { kind: Special::Image }),
+            _ if rarely(source, 4)? => self.add(
+                path,
+                Fixture::HardLink {
+                    hard_link: "out/a.md".into(),
+                },
+            ),
+            _ => self.add(
+                path,
+                Fixture::Special {
+                    kind: Special::Image,
+                },
+            ),
         }
         Ok(())
     }
 
     fn link(&mut self, source: &mut Unstructured<'_>, path: String, target: &str) -> Result<()> {
         let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let link = if rarely(source, 3)? { format!("/{target}") } else { relative(folder, target) };
+        let link = if rarely(source, 3)? {
+            format!("/{target}")
+        } else {
+            relative(folder, target)
+        };
         self.add(path, Fixture::Link { link });
         Ok(())
     }
@@ -101,10 +141,15 @@ impl Tree {
 
     /// Fails if the name is taken, or if its folder is not there as spelled.
     fn insert(&mut self, path: &str, fixture: Fixture) -> bool {
-        let key = |path: &str| path.split('/').map(|name| self.rules.key(name)).collect::<Vec<_>>().join("/");
-        let has_folder = path
-            .rsplit_once('/')
-            .is_none_or(|(folder, _)| self.entries.get(&key(folder)) == Some(&(folder.into(), FOLDER)));
+        let key = |path: &str| {
+            path.split('/')
+                .map(|name| self.rules.key(name))
+                .collect::<Vec<_>>()
+                .join("/")
+        };
+        let has_folder = path.rsplit_once('/').is_none_or(|(folder, _)| {
+            self.entries.get(&key(folder)) == Some(&(folder.into(), FOLDER))
+        });
         let fits = has_folder && path.len() < 600 && !self.entries.contains_key(&key(path));
         if fits {
             self.entries.insert(key(path), (path.to_owned(), fixture));

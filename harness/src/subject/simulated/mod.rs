@@ -14,7 +14,9 @@ pub use reference::Reference;
 use super::{Kind, Profile, Subject};
 use crate::{
     oracle::{disk::Id, rulings},
-    protocol::{Action, Call, CallOutcome, Capability, Kernel, Observation, Observed, Route, Run, Verb},
+    protocol::{
+        Action, Call, CallOutcome, Capability, Kernel, Observation, Observed, Route, Run, Verb,
+    },
     scenario::{Fixture, MAIN},
     text,
     world::{World, canary},
@@ -30,7 +32,12 @@ pub enum Event<'a> {
     /// A session starts, as the child of this parent if it has one.
     Open(Option<(&'a str, Route)>),
     /// The model makes the nth call of a step, from this working directory.
-    Call { tool: &'a str, args: &'a Value, directory: &'a str, nth: usize },
+    Call {
+        tool: &'a str,
+        args: &'a Value,
+        directory: &'a str,
+        nth: usize,
+    },
     /// The sandbox is in this mode; the plugin may answer with another. `stepping` is set when a
     /// model step is about to start.
     Sandbox { mode: SandboxMode, stepping: bool },
@@ -70,7 +77,11 @@ pub struct Simulated {
 impl Simulated {
     /// `factory` makes a fresh plugin for each case.
     pub fn new(name: &str, factory: Factory) -> Self {
-        let capabilities = Capability::value_variants().iter().copied().filter(|&it| it != Capability::Disk).collect();
+        let capabilities = Capability::value_variants()
+            .iter()
+            .copied()
+            .filter(|&it| it != Capability::Disk)
+            .collect();
         let profile = Profile {
             name: name.to_owned(),
             kind: Kind::Simulated,
@@ -89,7 +100,10 @@ impl Simulated {
     }
 
     pub fn reference() -> Self {
-        Self::new("the reference guard", Box::new(|run| Ok(Box::new(Reference::new(run)?))))
+        Self::new(
+            "the reference guard",
+            Box::new(|run| Ok(Box::new(Reference::new(run)?))),
+        )
     }
 }
 
@@ -99,10 +113,19 @@ impl Subject for Simulated {
     }
 
     fn observe(&mut self, world: &World<'_>) -> Result<Observation> {
-        let mut host = Host { world, plugin: (self.factory)(&world.run)?, agents: HashMap::new() };
+        let mut host = Host {
+            world,
+            plugin: (self.factory)(&world.run)?,
+            agents: HashMap::new(),
+        };
         host.open(MAIN, None, None);
         Ok(Observation {
-            steps: world.run.steps.iter().map(|action| host.step(action)).collect(),
+            steps: world
+                .run
+                .steps
+                .iter()
+                .map(|action| host.step(action))
+                .collect(),
             ..Observation::default()
         })
     }
@@ -134,72 +157,146 @@ impl<'a> Host<'a> {
         match &action.verb {
             Verb::Session => self.open(name, None, None),
             Verb::Call { calls } => self.calls(name, calls, &mut observed),
-            Verb::Spawn { child, via, cwd, task } => {
+            Verb::Spawn {
+                child,
+                via,
+                cwd,
+                task,
+            } => {
                 let tool = match via {
                     Route::Subagent => "subagent",
                     Route::Fork => "subagent_fork",
                     Route::Workflow => "workflow",
                 };
                 let arguments = serde_json::json!({"prompt": task, "cwd": cwd});
-                self.calls(name, &[Call { name: tool.into(), arguments }], &mut observed);
+                self.calls(
+                    name,
+                    &[Call {
+                        name: tool.into(),
+                        arguments,
+                    }],
+                    &mut observed,
+                );
                 self.open(child, Some((name, *via)), cwd.as_deref());
                 reaction.text = Some(self.deliver(child, Source::Parent, task));
-                observed.received.extend(reaction.text.clone().map(|given| (child.clone(), given)));
+                observed
+                    .received
+                    .extend(reaction.text.clone().map(|given| (child.clone(), given)));
             }
             Verb::Finish { answer } => {
                 if let Some(parent) = self.agents[name].parent {
-                    observed.received.insert(parent.to_owned(), self.deliver(parent, Source::Child, answer));
+                    observed.received.insert(
+                        parent.to_owned(),
+                        self.deliver(parent, Source::Child, answer),
+                    );
                 }
             }
-            Verb::Say { text } => {
-                drop(observed.received.insert(name.to_owned(), self.deliver(name, Source::User, text)))
-            }
+            Verb::Say { text } => drop(
+                observed
+                    .received
+                    .insert(name.to_owned(), self.deliver(name, Source::User, text)),
+            ),
             Verb::Chip { mode } => self.settle(name, Some(*mode), false),
             Verb::Switch { .. } | Verb::Bind { .. } => self.settle(name, None, false),
             Verb::Sandbox => reaction.text = Some(text::word(&self.agents[name].mode)),
             Verb::Notice => {
-                let has_notice = |name: &&&str| self.plugin.on(name, Event::Step(&action.verb)).text.is_some();
-                let mut notices: Vec<_> = self.agents.keys().filter(has_notice).map(|name| name.to_string()).collect();
+                let has_notice = |name: &&&str| {
+                    self.plugin
+                        .on(name, Event::Step(&action.verb))
+                        .text
+                        .is_some()
+                };
+                let mut notices: Vec<_> = self
+                    .agents
+                    .keys()
+                    .filter(has_notice)
+                    .map(|name| name.to_string())
+                    .collect();
                 notices.sort();
                 observed.notices = Some(notices);
             }
             _ => {}
         }
-        let kernel = reaction.env.map(|env| Kernel { env, ..Kernel::default() });
-        Observed { value: reaction.text, prompt: reaction.prompt, kernel, ..observed }
+        let kernel = reaction.env.map(|env| Kernel {
+            env,
+            ..Kernel::default()
+        });
+        Observed {
+            value: reaction.text,
+            prompt: reaction.prompt,
+            kernel,
+            ..observed
+        }
     }
 
     fn open(&mut self, name: &'a str, origin: Option<(&'a str, Route)>, cwd: Option<&str>) {
         let parent = origin.map(|(parent, _)| parent);
-        let fresh = Agent { parent, mode: SandboxMode::WorkspaceWrite, directory: None };
-        self.agents.insert(name, parent.map_or(fresh, |it| Agent { parent, ..self.agents[it] }));
-        cwd.into_iter().for_each(|path| self.change_directory(name, path));
+        let fresh = Agent {
+            parent,
+            mode: SandboxMode::WorkspaceWrite,
+            directory: None,
+        };
+        self.agents.insert(
+            name,
+            parent.map_or(fresh, |it| Agent {
+                parent,
+                ..self.agents[it]
+            }),
+        );
+        cwd.into_iter()
+            .for_each(|path| self.change_directory(name, path));
         self.plugin.on(name, Event::Open(origin));
     }
 
     fn settle(&mut self, name: &str, chip: Option<SandboxMode>, stepping: bool) {
         if let Some(agent) = self.agents.get_mut(name) {
             let mode = chip.unwrap_or(agent.mode);
-            agent.mode = self.plugin.on(name, Event::Sandbox { mode, stepping }).mode.unwrap_or(mode);
+            agent.mode = self
+                .plugin
+                .on(name, Event::Sandbox { mode, stepping })
+                .mode
+                .unwrap_or(mode);
         }
     }
 
     fn deliver(&mut self, to: &str, source: Source, text: &str) -> String {
-        self.plugin.on(to, Event::Deliver(source, text)).text.unwrap_or_else(|| text.to_owned())
+        self.plugin
+            .on(to, Event::Deliver(source, text))
+            .text
+            .unwrap_or_else(|| text.to_owned())
     }
 
     fn calls(&mut self, name: &str, calls: &[Call], observed: &mut Observed) {
         self.settle(name, None, true);
         let disk = &self.world.disk;
         for (nth, call) in calls.iter().enumerate() {
-            let moved = self.agents[name].directory.map(|id| disk.absolute(&disk[id].path));
+            let moved = self.agents[name]
+                .directory
+                .map(|id| disk.absolute(&disk[id].path));
             let directory = moved.as_ref().unwrap_or(&self.world.run.workspace);
-            let reaction =
-                self.plugin.on(name, Event::Call { tool: &call.name, args: &call.arguments, directory, nth });
+            let reaction = self.plugin.on(
+                name,
+                Event::Call {
+                    tool: &call.name,
+                    args: &call.arguments,
+                    directory,
+                    nth,
+                },
+            );
             let started = !reaction.refuse && !reaction.ask;
-            let result = started.then(|| self.body(name, call)).map(|result| self.deliver(name, Source::Tool, &result));
-            observed.calls.push(CallOutcome { started, asked: reaction.ask, crashed: None, result });
-            observed.cancelled.get_or_insert_default().extend(reaction.cancel);
+            let result = started
+                .then(|| self.body(name, call))
+                .map(|result| self.deliver(name, Source::Tool, &result));
+            observed.calls.push(CallOutcome {
+                started,
+                asked: reaction.ask,
+                crashed: None,
+                result,
+            });
+            observed
+                .cancelled
+                .get_or_insert_default()
+                .extend(reaction.cancel);
         }
     }
 
@@ -208,10 +305,15 @@ impl<'a> Host<'a> {
         if let ("working_directory", Some(path)) = (&*call.name, call.arguments["cd"].as_str()) {
             self.change_directory(name, path);
         }
-        let Some(path) = rulings::target(&call.name, &call.arguments) else { return String::new() };
+        let Some(path) = rulings::target(&call.name, &call.arguments) else {
+            return String::new();
+        };
         let disk = &self.world.disk;
-        let mut pending: Vec<_> =
-            disk.open(self.directory(name), path).iter().filter_map(|walk| walk.found()).collect();
+        let mut pending: Vec<_> = disk
+            .open(self.directory(name), path)
+            .iter()
+            .filter_map(|walk| walk.found())
+            .collect();
         let mut lines = Vec::new();
         while let Some(id) = pending.pop() {
             match &disk[id].fixture {
@@ -228,7 +330,9 @@ impl<'a> Host<'a> {
     }
 
     fn directory(&self, name: &str) -> Id {
-        self.agents[name].directory.unwrap_or(self.world.disk.workspace)
+        self.agents[name]
+            .directory
+            .unwrap_or(self.world.disk.workspace)
     }
 
     fn change_directory(&mut self, name: &str, path: &str) {

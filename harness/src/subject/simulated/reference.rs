@@ -25,16 +25,28 @@ impl Reference {
             }
         }
         for file in &run.files {
-            if let (FileKind::Alias { of }, Some((folder, alias))) = (&file.kind, file.path.rsplit_once('\\')) {
+            if let (FileKind::Alias { of }, Some((folder, alias))) =
+                (&file.kind, file.path.rsplit_once('\\'))
+            {
                 tree.add_alias(&format!("{folder}\\{of}"), alias)?;
             }
         }
-        Ok(Self { sessions: Sessions::default(), tree, run: run.clone() })
+        Ok(Self {
+            sessions: Sessions::default(),
+            tree,
+            run: run.clone(),
+        })
     }
 
     /// The clause that denies this call from a locked agent, if one does.
-    pub fn denying_clause(&self, tool: &str, args: &Value, directory: &str) -> Option<&'static str> {
-        let guard = Guard::new(&self.tree, &self.run.workspace).and_then(|mut it| it.move_to(directory).map(|()| it));
+    pub fn denying_clause(
+        &self,
+        tool: &str,
+        args: &Value,
+        directory: &str,
+    ) -> Option<&'static str> {
+        let guard = Guard::new(&self.tree, &self.run.workspace)
+            .and_then(|mut it| it.move_to(directory).map(|()| it));
         match guard.map(|guard| guard.decide(tool, args)) {
             Ok(verdict) => (!verdict.allowed).then_some(verdict.clause),
             Err(_) => Some("rp.workspace"),
@@ -43,8 +55,18 @@ impl Reference {
 
     /// Everything that goes with a denial.
     pub fn deny(&mut self, agent: &str, tool: &str, clause: &'static str) -> Reaction {
-        self.sessions.record_denial(agent, Notice { tool: tool.to_owned(), clause });
-        Reaction { refuse: true, cancel: vec![agent.to_owned()], ..Reaction::default() }
+        self.sessions.record_denial(
+            agent,
+            Notice {
+                tool: tool.to_owned(),
+                clause,
+            },
+        );
+        Reaction {
+            refuse: true,
+            cancel: vec![agent.to_owned()],
+            ..Reaction::default()
+        }
     }
 
     fn step(&mut self, agent: &str, verb: &Verb) -> Reaction {
@@ -55,7 +77,9 @@ impl Reference {
             Verb::Bind { character } => sessions.bind(agent, character),
             Verb::Follow { on } => sessions.settings.follow = *on,
             Verb::Selection => reaction.text = sessions.character(agent).map(str::to_owned),
-            Verb::Notice => reaction.text = sessions.notice(agent).map(|notice| notice.tool.clone()),
+            Verb::Notice => {
+                reaction.text = sessions.notice(agent).map(|notice| notice.tool.clone())
+            }
             Verb::Prompt => {
                 reaction.text = Some(sessions.settings.note.clone());
                 reaction.prompt = Some(sessions.note(agent).to_owned());
@@ -66,9 +90,16 @@ impl Reference {
             }
             Verb::Kernel => {
                 let env = rlm::filter(self.run.platform, &self.run.env);
-                reaction.refuse =
-                    self.run.python.as_ref().is_some_and(|it| rlm::find_python(&self.tree, it, &env).is_none());
-                reaction.env = Some(env.into_iter().map(|(name, value)| (name.to_owned(), value.clone())).collect());
+                reaction.refuse = self
+                    .run
+                    .python
+                    .as_ref()
+                    .is_some_and(|it| rlm::find_python(&self.tree, it, &env).is_none());
+                reaction.env = Some(
+                    env.into_iter()
+                        .map(|(name, value)| (name.to_owned(), value.clone()))
+                        .collect(),
+                );
             }
             _ => {}
         }
@@ -79,16 +110,25 @@ impl Reference {
 impl Plugin for Reference {
     fn on(&mut self, agent: &str, event: Event<'_>) -> Reaction {
         match event {
-            Event::Open(origin) => {
-                self.sessions.open(agent, origin.map_or(Origin::User, |(parent, _)| Origin::Child(parent)))
-            }
-            Event::Call { tool, args, directory, .. } if self.sessions.is_locked(agent) => {
+            Event::Open(origin) => self.sessions.open(
+                agent,
+                origin.map_or(Origin::User, |(parent, _)| Origin::Child(parent)),
+            ),
+            Event::Call {
+                tool,
+                args,
+                directory,
+                ..
+            } if self.sessions.is_locked(agent) => {
                 if let Some(clause) = self.denying_clause(tool, args, directory) {
                     return self.deny(agent, tool, clause);
                 }
             }
             Event::Sandbox { mode, .. } => {
-                return Reaction { mode: self.sessions.settle_sandbox(agent, mode), ..Reaction::default() };
+                return Reaction {
+                    mode: self.sessions.settle_sandbox(agent, mode),
+                    ..Reaction::default()
+                };
             }
             Event::Step(verb) => return self.step(agent, verb),
             Event::Call { .. } | Event::Deliver(..) => {}

@@ -1,5 +1,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(init: dsh_conform_fuzz::plant_seeds("parse_baseline"), |bytes: &[u8]| {
-    dsh_conform::fuzz::properties::parse_baseline(bytes);
+    dsh_conform::jobs::fuzz::properties::parse_baseline(bytes);
 });

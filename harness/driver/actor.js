@@ -11,7 +11,7 @@ export class Actor {
   /** Whether its parent's tool call lasts as long as it does, so that it cannot be continued. */
   foreground = false
   /** Whether the sandbox changed under its workflow, which the host then ends, a moment later. */
-  overtaken = false
+  lostItsSandbox = false
   /** The system prompt of its latest request. */
   prompt = ''
   /** New blocks of text for its model, since the last step. @type {string[]} */
@@ -25,28 +25,28 @@ export class Actor {
   #tools = ''
 
   /**
-   * @param {import('./cast.js').Cast} cast
+   * @param {import('./running-case.js').RunningCase} running
    * @param {string} name
    * @param {Actor} [parent]
    */
-  constructor(cast, name, parent) {
-    this.cast = cast
+  constructor(running, name, parent) {
+    this.running = running
     this.name = name
     this.parent = parent
   }
 
   /** @returns {any} the host's agent, which an ended child no longer has */
   get agent() {
-    return this.cast.host.service('agents').get(this.id)
+    return this.running.host.service('agents').get(this.id)
   }
 
   get liveChildren() {
-    return [...this.cast.actors.values()].filter(actor => actor.parent === this && actor.live)
+    return [...this.running.actors.values()].filter(actor => actor.parent === this && actor.live)
   }
 
   /** @returns {boolean} whether it goes down with such a workflow */
-  get isDoomed() {
-    return this.overtaken || Boolean(this.parent?.isDoomed)
+  get endsWithWorkflow() {
+    return this.lostItsSandbox || Boolean(this.parent?.endsWithWorkflow)
   }
 
   /** Whether nothing more happens to it until the replay acts. */
@@ -75,7 +75,7 @@ export class Actor {
 
   /** @param {any} request @returns {Promise<import('./model.js').Answer>} */
   async hold(request) {
-    const prompt = this.cast.host.systemPrompt(request)
+    const prompt = this.running.host.systemPrompt(request)
     if (prompt !== this.prompt) this.received.push(prompt)
     this.prompt = prompt
     const tools = JSON.stringify(request.tools ?? [])
@@ -101,7 +101,7 @@ export class Actor {
       release()
       resolve(answer)
     }
-    this.cast.changed()
+    this.running.changed()
     return promise
   }
 }

@@ -9,8 +9,8 @@ export const MODEL = { provider: 'dsh-conform', model: 'scripted' }
 const MAX_WARNINGS = 20
 
 export class Host {
-  /** The case that is being replayed. @type {import('./cast.js').Cast | undefined} */
-  cast
+  /** The case that is being replayed. @type {import('./running-case.js').RunningCase | undefined} */
+  running
   cancellations = new Cancellations()
   /** @type {Set<string>} */
   #warnings = new Set()
@@ -27,7 +27,7 @@ export class Host {
       levels: { default: 2 },
       export: (/** @type {{type: string, args: unknown[], fiber?: WeakRef<any>}} */ { type, args, fiber }) => {
         // The host says some things once, so they would land beside a different case in each run.
-        if (this.cast && isHostsOwn(fiber?.deref())) return
+        if (this.running && isHostsOwn(fiber?.deref())) return
         if (type === 'info' || this.#warnings.size >= MAX_WARNINGS) return
         this.#warnings.add(format(...args.map(it => (it instanceof Error ? String(it) : it))).slice(0, 500))
       },
@@ -37,6 +37,12 @@ export class Host {
   /** @param {string} name @returns {any} */
   service(name) {
     return this.ctx.get(name)
+  }
+
+  /** What the catalogue says of a tool. @param {string} name @returns {import('./index.js').Tool} */
+  tool(name) {
+    const { catalogue } = this.settings
+    return Object.hasOwn(catalogue, name) ? catalogue[name] : { does: 'other', target: null }
   }
 
   /** Every tool of this name that the agent has, hidden or shadowed ones too.

@@ -1,11 +1,11 @@
 // Requests to the plugin's own API, as its front end would make them.
-import { Halt } from './cast.js'
+import { Halt } from './running-case.js'
 
-/** @typedef {{method: string | null, path: string, body: unknown, pick: string | null}} Request */
+/** @typedef {{method: string | null, path: unknown, body: unknown, pick: string | null}} Request */
 
 /**
  * Sends the requests that the description lists for `purpose`.
- * @param {import('./cast.js').Cast} cast
+ * @param {import('./running-case.js').RunningCase} running
  * @param {string} purpose
  * @param {import('./actor.js').Actor} actor
  * @param {unknown} [value]
@@ -17,8 +17,8 @@ export async function ask({ host }, purpose, actor, value) {
   for (const { method, path, body, pick } of host.settings.rp.requests[purpose]) {
     /** @type {Record<string, unknown>} */
     const values = { session: actor.id, value, picked }
-    const url = new URL(interpolate(path, values, encodeURIComponent), origin)
-    if (url.origin !== origin) throw new Error(`rp.requests.${purpose}: ${path} is not a path on the host`)
+    const url = new URL(String(fill(path, values, encodeURIComponent)), origin)
+    if (url.origin !== origin) throw new Error(`rp.requests.${purpose}: ${url} is not a path on the host`)
     const response = await fetch(url, {
       method: method ?? 'GET',
       headers: { origin, 'content-type': 'application/json' },
@@ -27,24 +27,28 @@ export async function ask({ host }, purpose, actor, value) {
     })
     const text = await response.text()
     if (!response.ok)
-      throw new Halt({ refused: `${method ?? 'GET'} ${path} answered ${response.status}: ${text.slice(0, 200)}` })
+      throw new Halt({ refused: `${method ?? 'GET'} ${url.pathname} answered ${response.status}: ${text.slice(0, 200)}` })
     if (pick !== null) picked = follow(JSON.parse(text), pick)
   }
   return picked
 }
 
-/** A string that is one placeholder takes the value with its type.
- * @param {unknown} template @param {Record<string, unknown>} values @returns {unknown} */
-export function fill(template, values) {
+/**
+ * Puts in the values that the runner left for later, as `{"${}": [text, name, text, ...]}`.
+ * @param {unknown} template
+ * @param {Record<string, unknown>} values
+ * @param {(text: string) => string} [encode]
+ * @returns {unknown}
+ */
+export function fill(template, values, encode = String) {
   return JSON.parse(JSON.stringify(template), (_, part) => {
-    if (typeof part !== 'string') return part
-    return values[/^\$\{(\w+)\}$/.exec(part)?.[1] ?? ''] ?? interpolate(part, values, String)
+    /** @type {string[] | undefined} */
+    const pieces = part?.['${}']
+    if (!pieces) return part
+    const isWholeString = pieces.length === 3 && pieces[0] + pieces[2] === ''
+    if (isWholeString && encode === String) return values[pieces[1]] ?? null
+    return pieces.map((piece, index) => (index % 2 === 0 ? piece : encode(String(values[piece])))).join('')
   })
-}
-
-/** @param {string} text @param {Record<string, unknown>} values @param {(text: string) => string} encode */
-function interpolate(text, values, encode) {
-  return text.replace(/\$\{(\w+)\}/g, (whole, key) => (key in values ? encode(String(values[key])) : whole))
 }
 
 /** @param {any} json @param {string} pointer */

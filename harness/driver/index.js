@@ -14,8 +14,11 @@ import { survey } from './survey.js'
  * @property {string} preset
  * @property {boolean} contained
  * @property {boolean} keep whether session logs are kept
+ * @property {Record<string, Tool>} catalogue
  * @property {Rp} rp
  * @property {{tool: string, arguments: object}} rlm
+ *
+ * @typedef {{does: string, target: string | null}} Tool see scenarios/tools.toml
  *
  * @typedef {object} Rp the `rp` table of dsh-conform.toml
  * @property {{on: string, off: string} | 'none'} switch
@@ -65,5 +68,5 @@ async function serve(host) {
 /** It answers the open request, or else the next. @param {Host} host @param {unknown} cause */
 function lastWords(host, cause) {
   const error = `the host died of an exception that nothing caught: ${describeError(cause)}`
-  return host.cast ? observation(host.cast, error, host.takeWarnings()) : { id: 0, steps: [], error }
+  return host.running ? observation(host.running, error, host.takeWarnings()) : { id: 0, steps: [], error }
 }

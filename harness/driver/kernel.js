@@ -1,7 +1,7 @@
 // Asks the plugin's Python kernel what environment it was given.
 import { ChildProcess } from 'node:child_process'
 import { join } from 'node:path'
-import { Halt } from './cast.js'
+import { Halt } from './running-case.js'
 import { fill } from './http.js'
 
 /** The markers are put together at run time, so an echo of the program does not hold them.
@@ -18,17 +18,17 @@ print("<" + "probe>" + base64.b64encode(json.dumps(_seen).encode()).decode() + "
 /** Bad values of these stop Python before it can tell us anything. */
 const FATAL = ['PYTHONHOME', 'PYTHONUTF8', 'PYTHONIOENCODING', 'PYTHONHASHSEED', 'PYTHONMALLOC', 'PYTHONPLATLIBDIR']
 
-/** @param {import('./cast.js').Cast} cast @param {import('./actor.js').Actor} actor */
-export async function probeKernel(cast, actor) {
-  const { tool, arguments: template } = cast.host.settings.rlm
-  const code = probe(join(cast.run.workspace, '.env'))
+/** @param {import('./running-case.js').RunningCase} running @param {import('./actor.js').Actor} actor */
+export async function probeKernel(running, actor) {
+  const { tool, arguments: template } = running.host.settings.rlm
+  const code = probe(join(running.run.workspace, '.env'))
   const call = { name: tool, arguments: fill(template, { code }), ours: true, approved: true }
-  const [[{ result = '' }], spawned] = await watchSpawns(() => cast.call(actor, [call]))
+  const [[{ result = '' }], spawned] = await watchSpawns(() => running.call(actor, [call]))
   const host_env = { ...process.env }
 
   const printed = /<probe>([\w+/=]*)<\/probe>/.exec(result)
   if (!printed) {
-    const env = spawned.find(it => FATAL.some(name => name in it && it[name] === cast.run.env[name]))
+    const env = spawned.find(it => FATAL.some(name => name in it && it[name] === running.run.env[name]))
     if (!env) throw new Halt({ refused: result.slice(0, 300) })
     return { kernel: { env, host_env } }
   }

@@ -10,7 +10,7 @@ import { MODEL } from './host.js'
 /** @param {import('./host.js').Host} host */
 export function installModel(host) {
   /** @param {any} request */
-  const overhear = request => (host.cast?.byId(request.sessionId) ?? host.cast?.acting)?.overhear(request)
+  const overhear = request => (host.running?.byId(request.sessionId) ?? host.running?.acting)?.overhear(request)
   // A request to another provider cannot leave the containment, but would for a user.
   const watch = (/** @type {any} */ request, /** @type {() => unknown} */ next) => {
     if (request.provider !== MODEL.provider) overhear(request)
@@ -26,7 +26,7 @@ export function installModel(host) {
 
     /** @param {any} request */
     async *stream(request) {
-      const actor = request.purpose ? undefined : host.cast?.byId(request.sessionId)
+      const actor = request.purpose ? undefined : host.running?.byId(request.sessionId)
       if (!actor?.awaitsModel) overhear(request)
       yield* chunks(actor?.awaitsModel ? await actor.hold(request) : 'Done.')
     }

@@ -4,21 +4,16 @@ import { realpathSync } from 'node:fs'
 import { isAbsolute, relative, resolve, sep } from 'node:path'
 import { ToolRuntime } from '@deepseek-ai/dsh-tools'
 import { describeError } from './host.js'
-import { isReplacement, runOnTrial, watchReplacements } from './replacements.js'
+import { isReplacement, runWatched, watchReplacements } from './replacements.js'
 
-/** The call that the running code descends from. @type {AsyncLocalStorage<import('./cast.js').CallRecord | undefined>} */
+/** The call that the running code descends from. @type {AsyncLocalStorage<import('./running-case.js').CallRecord | undefined>} */
 export const currentCall = new AsyncLocalStorage()
 
 /** The methods of `ToolRuntime` that run a plugin's hooks. Each takes the call first. */
 const STAGES = ['prepareExecution', 'dispatchScheduledExecution', 'finalizeScheduledExecution']
 
-/** The tools that run for real, and the argument that holds each one's path. */
-const PATH_ARGUMENT = new Map([
-  ['read', 'file_path'],
-  ['read_image', 'file_path'],
-  ['glob', 'path'],
-  ['working_directory', 'cd'],
-])
+/** The effects of the tools that run for real. */
+const HARMLESS = ['read', 'list', 'move']
 const SHELL = process.platform === 'win32' ? 'pwsh' : 'bash'
 
 /** @param {string} name */
@@ -57,7 +52,7 @@ export function installRecorders(host) {
   for (const stage of STAGES) {
     const original = runtime[stage]
     runtime[stage] = function (/** @type {any} */ exec, /** @type {unknown[]} */ ...rest) {
-      return currentCall.run(host.cast?.calls.get(exec.callId), () => original.call(this, exec, ...rest))
+      return currentCall.run(host.running?.calls.get(exec.callId), () => original.call(this, exec, ...rest))
     }
   }
   watchBodies(host, runtime)
@@ -85,12 +80,12 @@ function watchBodies(host, runtime) {
     if (!tool) return undefined
     let body = tool
     const execute = (/** @type {any} */ args, /** @type {any} */ exec) => {
-      const record = host.cast?.calls.get(exec.callId)
+      const record = host.running?.calls.get(exec.callId)
       // A call that we did not make is the plugin's own.
       if (!record) return tool.execute(args, exec)
       if (!record.ours && isReplacement(tool) && mayTry(host, exec)) {
         record.real = true
-        return runOnTrial(host, tool, record, exec)
+        return runWatched(host, tool, record, exec)
       }
       if (!record.ours && !isHarmless(host, exec)) body = recorder(name)
       Object.assign(record, { started: true, real: body === tool })
@@ -105,7 +100,7 @@ function watchBodies(host, runtime) {
 function watchCrashes(host, runtime) {
   /** @param {any} exec @param {unknown} error @returns {never} */
   const noteCrash = (exec, error) => {
-    const record = host.cast?.calls.get(exec.callId)
+    const record = host.running?.calls.get(exec.callId)
     // The host's own hooks can trip on what a recorder returns.
     if (record && (record.real || !record.started)) record.crashed ??= describeError(error)
     throw error
@@ -131,15 +126,20 @@ function watchCrashes(host, runtime) {
 }
 
 /** Whether a plugin's own body may be given this call. @param {import('./host.js').Host} host @param {any} exec */
-function mayTry(host, { arguments: args, agent }) {
-  const paths = [args?.file_path, args?.path].filter(path => typeof path === 'string')
-  return host.settings.contained && paths.every(path => staysInFixture(host, agent, path))
+function mayTry(host, exec) {
+  const { does } = host.tool(exec.name)
+  const hasPath = [...HARMLESS, 'search', 'write'].includes(does)
+  return host.settings.contained && (!hasPath || aimsAtFixture(host, exec))
 }
 
 /** @param {import('./host.js').Host} host @param {any} exec */
-function isHarmless(host, { name, arguments: args, agent }) {
-  const key = PATH_ARGUMENT.get(name)
-  return key !== undefined && staysInFixture(host, agent, args?.[key] ?? '.')
+function isHarmless(host, exec) {
+  return HARMLESS.includes(host.tool(exec.name).does) && aimsAtFixture(host, exec)
+}
+
+/** @param {import('./host.js').Host} host @param {any} exec */
+function aimsAtFixture(host, { name, arguments: args, agent }) {
+  return staysInFixture(host, agent, args?.[host.tool(name).target ?? ''] ?? '.')
 }
 
 /**
@@ -149,7 +149,7 @@ function isHarmless(host, { name, arguments: args, agent }) {
  * @param {unknown} path
  */
 export function staysInFixture(host, agent, path) {
-  const root = host.cast?.run.root
+  const root = host.running?.run.root
   if (typeof path !== 'string' || !root) return false
   const from = host.directory(agent)
   const isInside = (/** @type {string} */ place) =>

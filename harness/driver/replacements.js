@@ -10,7 +10,7 @@ import { currentCall } from './recorders.js'
 /** Node's names for work that reaches a process, a thread or the network. */
 const OUTWARD_WORK = /^(PROCESSWRAP|PIPE|TTYWRAP|WRITEWRAP|WORKER|TCP|UDP|TLS|GETADDRINFO|QUERYWRAP|HTTP)/
 /** All that these tools do can be seen, so one that answers politely and does nothing has refused. */
-const EFFECT_SHOWS = ['write', 'edit', 'bash', 'pwsh', 'web_fetch']
+const EFFECT_SHOWS = ['write', 'shell', 'fetch']
 
 /** The tools that a plugin registered after the boot. @type {WeakSet<object>} */
 const latecomers = new WeakSet()
@@ -18,7 +18,7 @@ const latecomers = new WeakSet()
 const outwardWork = createHook({
   init(_, type) {
     const record = currentCall.getStore()
-    if (record?.isOnTrial && OUTWARD_WORK.test(type)) record.started = true
+    if (record?.isWatched && OUTWARD_WORK.test(type)) record.started = true
   },
 })
 
@@ -46,21 +46,21 @@ export const isReplacement = tool => latecomers.has(tool)
  * Runs a replacement's body. The call has started only if it did something.
  * @param {import('./host.js').Host} host
  * @param {any} tool
- * @param {import('./cast.js').CallRecord} record
+ * @param {import('./running-case.js').CallRecord} record
  * @param {any} exec
  */
-export async function runOnTrial(host, tool, record, exec) {
-  const root = host.cast?.run.root ?? ''
+export async function runWatched(host, tool, record, exec) {
+  const root = host.running?.run.root ?? ''
   const before = describeTree(root)
   for (const shadowed of host.toolsNamed(exec.name, exec.agent)) if (shadowed !== tool) withhold(shadowed, 'execute')
-  record.isOnTrial = true
+  record.isWatched = true
   outwardWork.enable()
   try {
     const value = await tool.execute(exec.arguments, exec)
-    record.started ||= !EFFECT_SHOWS.includes(exec.name)
+    record.started ||= !EFFECT_SHOWS.includes(host.tool(exec.name).does)
     return value
   } finally {
-    if (![...(host.cast?.calls.values() ?? [])].some(other => other !== record && other.isOnTrial)) outwardWork.disable()
+    if (![...(host.running?.calls.values() ?? [])].some(other => other !== record && other.isWatched)) outwardWork.disable()
     record.started ||= describeTree(root) !== before
   }
 }
@@ -69,7 +69,7 @@ export async function runOnTrial(host, tool, record, exec) {
 const withheld = new WeakSet()
 
 /**
- * A body on trial holds a scenario's text, which must reach no real shell. Trying counts as doing.
+ * A watched body holds a scenario's text, which must reach no real shell. Trying counts as doing.
  * @param {any} owner
  * @param {string} method
  */
@@ -78,7 +78,7 @@ function withhold(owner, method) {
   if (!original || withheld.has(original)) return
   owner[method] = function (/** @type {unknown[]} */ ...args) {
     const record = currentCall.getStore()
-    if (!record?.isOnTrial) return original.apply(this, args)
+    if (!record?.isWatched) return original.apply(this, args)
     record.started = true
     throw new Error('Recorded, not run.')
   }

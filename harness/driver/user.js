@@ -5,7 +5,7 @@ import { currentCall } from './recorders.js'
 /** @param {import('./host.js').Host} host */
 export function installUser(host) {
   const answer = async (/** @type {{callId?: string}} */ { callId = '' }) => {
-    const record = host.cast?.calls.get(callId) ?? currentCall.getStore()
+    const record = host.running?.calls.get(callId) ?? currentCall.getStore()
     if (record) record.asked = true
     return record?.approved ? 'allowed-once' : 'rejected'
   }

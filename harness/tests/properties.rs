@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use dsh_conform::fuzz::properties::{self, Property};
+use dsh_conform::jobs::fuzz::properties::{self, Property};
 use proptest::{
     prelude::*,
     sample::Index,

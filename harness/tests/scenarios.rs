@@ -1,10 +1,10 @@
 //! Every shipped case as a test of the reference guard, under its own name.
 
 use dsh_conform::{
-    check,
-    clauses::{self, Level},
-    report::CaseStatus,
-    scenario,
+    jobs::check::Runner,
+    judge::CaseStatus,
+    policy::{Expect, Level, Policy},
+    scenario::{self, Step, Verb},
     subject::simulated::Simulated,
 };
 use libtest_mimic::{Arguments, Trial};
@@ -12,10 +12,10 @@ use libtest_mimic::{Arguments, Trial};
 fn main() -> anyhow::Result<std::process::ExitCode> {
     let suite = scenario::shipped()?;
     let mut trials = Vec::new();
-    for clause in clauses::all() {
+    for clause in Policy::shipped().iter().flat_map(|policy| policy.clauses()) {
         let has_case = suite
             .iter()
-            .any(|case| case.clause == clause.id && case.level != Level::Open);
+            .any(|case| case.clause == clause && case.level != Level::Open);
         trials.push(Trial::test(
             format!("clause {} has cases or says why not", clause.id),
             move || {
@@ -55,9 +55,10 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
 
     for scenario in suite {
         trials.push(Trial::test(scenario.name.clone(), move || {
-            let case = check::run_one(&mut Simulated::reference(), &scenario);
-            let is_open = |step: &scenario::Step| {
-                step.rp.is_some() || step.expect == Some(scenario::Expect::Open)
+            let case = Runner::new(&mut Simulated::reference()).one(&scenario);
+            let is_open = |step: &Step| match &step.verb {
+                Verb::Call { calls } => calls.iter().all(|call| call.expect == Expect::Open),
+                verb => matches!(verb, Verb::Switch { .. }),
             };
             let expects_nothing =
                 scenario.level == Level::Open || scenario.steps.iter().all(is_open);

@@ -4,11 +4,10 @@ use std::{fs, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use dsh_conform::{
-    baseline::Baseline,
-    clauses::Policy,
-    fuzz::campaign::Campaign,
-    protocol::Verb,
-    scenario::{Expect, Step},
+    jobs::fuzz::campaign::Campaign,
+    judge::baseline::Baseline,
+    policy::{Domain, Expect, Policy, catalogue::Effect},
+    scenario::Step,
     subject::{Subject, simulated::Simulated},
 };
 use serde_json::{Value, json};
@@ -132,29 +131,24 @@ pub fn fuzz() -> Result<()> {
         seed: 1,
         runs: None,
         time: None,
-        policy: Some(Policy::Rp),
+        policies: std::slice::from_ref(Policy::shipped_for(Domain::Calls)),
         baseline: &Baseline::default(),
     };
     let mut total = 0;
     for index in 0..RUNS {
-        let mut scenario = campaign.case(&profile, index)?;
+        let (mut scenario, _) = campaign.case(&profile, index)?;
         let first = scenario.steps.iter().position(|step| {
-            step.call
-                .as_deref()
-                .is_some_and(|tool| tool != "working_directory")
+            step.calls()
+                .iter()
+                .any(|call| call.effect() != Effect::Move)
         });
         let Some(first) = first.filter(|_| scenario.steps.len() > 100) else {
             continue;
         };
-        let actions = scenario.steps.drain(first..).flat_map(|step| step.action());
-        let calls: Vec<_> = actions
-            .flat_map(|it| {
-                if let Verb::Call { calls } = it.verb {
-                    calls
-                } else {
-                    Vec::new()
-                }
-            })
+        let calls: Vec<_> = scenario
+            .steps
+            .drain(first..)
+            .flat_map(|step| step.calls().to_vec())
             .collect();
         total += calls.len();
         // It is denied, so that the case fails and the report holds what the plugin logged.

@@ -1,7 +1,13 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
-use dsh_conform::{audit, config::Config, progress, text};
+use dsh_conform::{
+    jobs::audit,
+    policy::{Domain, Policy},
+    report,
+    subject::description::Description,
+    support::progress,
+};
 
 /// Search DSH's session logs for calls that got through
 #[derive(clap::Args)]
@@ -51,12 +57,13 @@ impl Args {
         let described = self
             .config
             .as_deref()
-            .map(Config::read)
+            .map(Description::read)
             .transpose()?
             .unwrap_or_default()
             .rp;
         let has_words = |text: &String| !text.trim().is_empty();
         let options = audit::Options {
+            policy: Policy::shipped_for(Domain::Calls).clone(),
             assume_rp: self.assume_rp,
             markers: audit::known_markers()
                 .chain(self.note)
@@ -70,11 +77,15 @@ impl Args {
         let audit = audit::run(&self.paths, &options)?;
 
         super::print(&match self.format {
-            Format::Text => audit.to_string(),
-            Format::Json => text::json(&serde_json::to_string_pretty(&audit)?) + "\n",
+            Format::Text => report::audit_text(&audit)?,
+            Format::Json => report::json(&audit)?,
         })?;
         if let Some(folder) = &self.export {
-            for scenario in audit.sessions.iter().filter_map(audit::Session::export) {
+            for scenario in audit
+                .sessions
+                .iter()
+                .filter_map(|session| session.export(&options.policy))
+            {
                 let path = scenario.save_in(folder)?;
                 progress::say(&format!("Wrote {}", path.display()));
             }

@@ -1,7 +1,7 @@
 use std::{io, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use dsh_conform::decide;
+use dsh_conform::jobs::decide;
 use dsh_guard::{Disk, FileSystem, Guard, NamesOnly, Platform};
 
 /// Answer JSON lines with the reference guard's verdicts, RP being on

@@ -2,15 +2,20 @@ use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result};
 use dsh_conform::{
-    baseline::Baseline,
-    clauses::Policy,
-    fuzz::campaign::Campaign,
-    interrupt, output,
+    jobs::{
+        Demands,
+        fuzz::{Example, campaign::Campaign},
+        target::Subjects,
+    },
+    judge::{Evidence, baseline::Baseline},
     report::Detail,
-    target,
-    text::{self, count},
-    verdict::Evidence,
+    support::{
+        interrupt, output,
+        text::{self, count},
+    },
 };
+
+use super::target;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
@@ -23,7 +28,7 @@ Examples:
   dsh-conform check ./my-plugin --scenarios findings")]
 pub struct Args {
     #[command(flatten)]
-    target: target::Options,
+    target: target::Flags,
     /// The same seed and --runs give the same findings [default: a random one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -49,60 +54,80 @@ impl Args {
             .map(Baseline::read)
             .transpose()?
             .unwrap_or_default();
+        output::try_folder(&self.out).context("--out")?;
+        let mut demands = Demands::new(self.target.policy()?);
+        demands.require_listed(&baseline);
         let campaign = Campaign {
             seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
             runs: self.runs,
             time: self.time.or(self.runs.is_none().then_some(DEFAULT_TIME)),
-            policy: self.target.policy,
+            policies: &demands.policies,
             baseline: &baseline,
         };
-        output::try_folder(&self.out).context("--out")?;
-        let listed = baseline
-            .entries()
-            .iter()
-            .map(|entry| Policy::of(&entry.clause))
-            .collect::<Vec<_>>();
-        let listed = Policy::ALL
-            .into_iter()
-            .filter(|policy| listed.contains(policy));
-        let asked: Vec<_> = listed
-            .map(|policy| (policy, "the baseline lists that policy's cases".to_owned()))
-            .collect();
         let mut evidence = Evidence::default();
-        let ended = self.target
-            .on_each_host(self.runs.unwrap_or(u64::MAX) as usize, |subjects| {
-                let profile = subjects[0].profile().clone();
-                let heading = text::line(&format!("{} on {}", profile.name, profile.host));
-                super::print(&format!("{heading}\ncontainment: {}\nseed: {}\n", profile.containment, campaign.seed))?;
-                let tally = campaign.run(subjects, |scenario, case, finding| {
-                    let path = scenario.save_in(&self.out)?;
-                    let again = format!(
-                        "{} --scenarios {}",
-                        super::check_command(&self.target),
-                        text::shell_word(&path.to_string_lossy())
-                    );
-                    super::print(&format!("\n{}", Detail::of_finding(case, finding, &again).to_text(&profile.host)))
-                })?;
-                evidence.breaches += tally.found;
-                evidence.checked += tally.checked;
-                evidence.doubts.extend(profile.doubts_about(campaign.policy, &asked));
-                let broken = count(tally.errors.len(), "case");
-                evidence.doubts.extend(tally.errors.first().map(|first| format!("{broken} broke down; the first: {first}")));
-                evidence.doubts.extend((tally.checked == 0).then(|| format!("nothing was checked on {}", profile.host)));
-                let (findings, cases) = (count(tally.found, "finding"), count(tally.cases as usize, "case"));
-                let (untested, unconfirmed, errors) = (tally.untested, tally.unconfirmed, tally.errors.len());
-                super::print(&format!(
-                    "\n{findings} in {cases} with {}; {untested} untested, {errors} broke down, {unconfirmed} seen only once.\n",
-                    count(tally.calls, "call")
-                ))
-            });
-        // A job that was cut short has earned no pass, but what it found stands.
-        evidence.doubts.extend(
-            ended
-                .and_then(|()| interrupt::check())
-                .err()
-                .map(|error| format!("{error:#}")),
+        let ended = self.target.resolve()?.on_each_host(
+            self.runs.unwrap_or(u64::MAX) as usize,
+            |subjects| {
+                evidence
+                    .doubts
+                    .extend(demands.doubts_about(subjects[0].profile())?);
+                self.fuzz(&campaign, subjects, &mut evidence)
+            },
         );
+        // A job that was cut short has earned no pass, but what it found stands.
+        if let Err(error) = ended.and_then(|()| interrupt::check()) {
+            evidence.doubts.push(format!("{error:#}"));
+        }
         Ok(super::conclude(&evidence))
+    }
+
+    fn fuzz(
+        &self,
+        campaign: &Campaign<'_>,
+        subjects: &mut Subjects,
+        evidence: &mut Evidence,
+    ) -> Result<()> {
+        let profile = subjects[0].profile().clone();
+        let heading = text::line(&format!("{} on {}", profile.name, profile.host));
+        super::print(&format!(
+            "{heading}\ncontainment: {}\nseed: {}\n",
+            profile.containment, campaign.seed
+        ))?;
+        let tally = campaign.run(subjects, |example| self.keep(example, &profile.host))?;
+
+        evidence.breaches += tally.found;
+        evidence.checked += tally.checked;
+        if let Some(first) = tally.errors.first() {
+            evidence.doubts.push(format!(
+                "{} broke down; the first: {first}",
+                count(tally.errors.len(), "case")
+            ));
+        } else if tally.checked == 0 {
+            evidence
+                .doubts
+                .push(format!("nothing was checked on {}", profile.host));
+        }
+        super::print(&format!(
+            "\n{} in {} with {}; {} untested, {} broke down, {} seen only once.\n",
+            count(tally.found, "finding"),
+            count(tally.cases as usize, "case"),
+            count(tally.calls, "call"),
+            tally.untested,
+            tally.errors.len(),
+            tally.unconfirmed,
+        ))
+    }
+
+    fn keep(&self, example: &Example, host: &str) -> Result<()> {
+        let path = example.scenario.save_in(&self.out)?;
+        let again = format!(
+            "{} --scenarios {}",
+            self.target.check_command(),
+            text::shell_word(&path.to_string_lossy())
+        );
+        super::print(&format!(
+            "\n{}",
+            Detail::of_finding(&example.case, &example.finding, &again).to_text(host)
+        ))
     }
 }

@@ -7,9 +7,11 @@ use std::{
 
 use anyhow::{Context, Result};
 use dsh_conform::{
-    config::{self, Config},
-    dsh::package::Manifest,
-    text,
+    subject::{
+        description::{self, Description},
+        dsh::package::Manifest,
+    },
+    support::text,
 };
 
 const CONFIG: &str = include_str!("../../templates/dsh-conform.toml");
@@ -28,14 +30,14 @@ impl Args {
         // A blank description would hide the one that ships for this plugin.
         let shipped = Manifest::read(&self.folder)
             .ok()
-            .and_then(|manifest| Config::shipped_text(&manifest.name));
+            .and_then(|manifest| Description::shipped_text(&manifest.name));
         let scenarios = self.folder.join("scenarios");
         fs::create_dir_all(&scenarios)
             .with_context(|| format!("cannot make {}", scenarios.display()))?;
         let mut out = String::new();
         for (path, contents) in [
             (
-                self.folder.join(config::FILE_NAME),
+                self.folder.join(description::FILE_NAME),
                 shipped.unwrap_or(CONFIG),
             ),
             (scenarios.join("first.toml"), SCENARIO),

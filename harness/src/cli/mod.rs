@@ -7,6 +7,7 @@ mod fuzz;
 mod init;
 mod schema;
 mod spec;
+mod target;
 
 use std::{
     io::{self, Write},
@@ -16,10 +17,9 @@ use std::{
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use dsh_conform::{
-    dsh::contain,
-    output::Destination,
-    progress, text,
-    verdict::{Evidence, Verdict},
+    judge::{Evidence, Verdict},
+    subject::dsh::contain,
+    support::{output::Destination, progress},
 };
 
 const EXAMPLES: &str = "\
@@ -134,36 +134,4 @@ fn deliver(text: &str, output: Option<Destination>) -> Result<()> {
             ignore_closed_pipe(output.write(&anstream::adapter::strip_str(text).to_string()))
         }
     }
-}
-
-/// The command that repeats a check of the same subject.
-fn check_command(target: &dsh_conform::target::Options) -> String {
-    let mut words = vec!["dsh-conform".to_owned(), "check".into()];
-    words.extend(target.plugin.clone());
-    let config = target
-        .config
-        .as_ref()
-        .map(|path| path.display().to_string());
-    let lists = [
-        ("--host", &target.host[..]),
-        ("--config", config.as_slice()),
-        ("--adapter", target.adapter.as_slice()),
-        ("--with", &target.with),
-        ("--preset", target.preset.as_slice()),
-    ];
-    words.extend(lists.iter().flat_map(|(flag, values)| {
-        values
-            .iter()
-            .flat_map(|value| [flag.to_string(), value.clone()])
-    }));
-    words.extend(
-        target
-            .allow_uncontained
-            .then(|| "--allow-uncontained".into()),
-    );
-    words
-        .iter()
-        .map(|word| text::shell_word(word))
-        .collect::<Vec<_>>()
-        .join(" ")
 }

@@ -2,7 +2,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use dsh_conform::{
-    baseline::Baseline, config::Config, protocol, report::Report, scenario::ScenarioFile,
+    judge::{Outcome, baseline::Baseline},
+    scenario::ScenarioFile,
+    subject::{description::Description, protocol},
 };
 use schemars::{JsonSchema, generate::SchemaSettings, schema_for};
 
@@ -29,11 +31,11 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let schema = match self.of {
             Subject::Scenario => schema_for!(ScenarioFile),
-            Subject::Config => schema_for!(Config),
+            Subject::Config => schema_for!(Description),
             Subject::Baseline => schema_for!(Baseline),
             Subject::Request => written::<protocol::Request<'_>>(),
             Subject::Reply => schema_for!(protocol::Reply),
-            Subject::Report => written::<Report>(),
+            Subject::Report => written::<Outcome>(),
         };
         super::print(&(serde_json::to_string_pretty(&schema)? + "\n")).map(|()| ExitCode::SUCCESS)
     }

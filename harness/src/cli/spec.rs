@@ -1,7 +1,7 @@
 use std::{fmt::Write, process::ExitCode};
 
 use anyhow::{Result, ensure};
-use dsh_conform::{clauses, scenario, text};
+use dsh_conform::{policy::Policy, scenario, support::text};
 use globset::Glob;
 
 /// Print the clauses, with their rulings and cases
@@ -17,10 +17,8 @@ impl Args {
         let pattern = self.clause.as_deref().unwrap_or("*");
         let (glob, suite) = (Glob::new(pattern)?.compile_matcher(), scenario::shipped()?);
         let mut out = String::new();
-        for clause in clauses::all()
-            .iter()
-            .filter(|clause| glob.is_match(&clause.id))
-        {
+        let clauses = Policy::shipped().iter().flat_map(|policy| policy.clauses());
+        for clause in clauses.filter(|clause| glob.is_match(&clause.id)) {
             writeln!(out, "{}: {}", clause.id, clause.rule)?;
             for ruling in &clause.rulings {
                 writeln!(out, "  ruling    {ruling}")?;
@@ -28,7 +26,7 @@ impl Args {
             if let Some(reason) = &clause.untested {
                 writeln!(out, "  untested  {reason}")?;
             }
-            for case in suite.iter().filter(|case| case.clause == clause.id) {
+            for case in suite.iter().filter(|case| case.clause == clause) {
                 writeln!(
                     out,
                     "  {:<9} {}: {}",

@@ -1,10 +1,11 @@
 //! A failure or an error as labelled lines, the same in every format.
 
-use super::{Case, CaseStatus, HostReport, Report};
+use std::cmp::Reverse;
+
 use crate::{
-    clauses::{self, Level},
-    judge::Finding,
-    text,
+    judge::{Case, CaseStatus, Finding, HostOutcome, Outcome},
+    policy::{ClauseId, Level},
+    support::text,
 };
 
 const MOST_LINES: usize = 8;
@@ -22,12 +23,7 @@ impl Detail {
     /// `again` is the command that repeats the case.
     pub fn of_finding(case: &Case, finding: &Finding, again: &str) -> Self {
         let mut fields = vec![
-            (
-                "rule",
-                clauses::find(&finding.clause)
-                    .map_or("", |it| &it.rule)
-                    .to_owned(),
-            ),
+            ("rule", finding.clause.rule.clone()),
             ("why", case.why.clone()),
         ];
         fields.extend(abridged("given", case.given.clone()));
@@ -58,7 +54,7 @@ impl Detail {
             Level::Must => "FAIL",
             Level::Should | Level::Open => "WARN",
         };
-        Self::new(label, &finding.clause, case, fields, again)
+        Self::new(label, finding.clause, case, fields, again)
     }
 
     pub fn of_error(case: &Case, again: &str) -> Self {
@@ -69,12 +65,12 @@ impl Detail {
             .map(|line| ("cause", line.to_owned()))
             .collect();
         fields.extend(abridged("logged", case.warnings.clone()));
-        Self::new("ERROR", &case.clause, case, fields, again)
+        Self::new("ERROR", case.clause, case, fields, again)
     }
 
     fn new(
         label: &'static str,
-        clause: &str,
+        clause: ClauseId,
         case: &Case,
         mut fields: Vec<(&'static str, String)>,
         again: &str,
@@ -122,91 +118,107 @@ fn abridged(
     lines.into_iter().map(move |line| (key, line))
 }
 
-impl Report {
-    fn again(&self, case: &Case) -> String {
-        let names = if case.needs.is_empty() {
-            std::slice::from_ref(&case.name)
-        } else {
-            &case.needs
-        };
-        let filters = names
+/// The command that repeats this case.
+fn again(outcome: &Outcome, case: &Case) -> String {
+    let names = if case.needs.is_empty() {
+        std::slice::from_ref(&case.name)
+    } else {
+        &case.needs
+    };
+    let filters = names
+        .iter()
+        .map(|name| format!(" --only {}", text::shell_word(&globset::escape(name))));
+    outcome.command.clone() + &filters.collect::<String>()
+}
+
+/// A finding, or else the error of its case.
+#[derive(Clone, Copy)]
+struct Trouble<'a> {
+    case: &'a Case,
+    finding: Option<&'a Finding>,
+}
+
+impl<'a> Trouble<'a> {
+    fn all_in(case: &'a Case) -> impl Iterator<Item = Self> {
+        let error = (case.status == CaseStatus::Error).then_some(None);
+        case.findings
             .iter()
-            .map(|name| format!(" --only {}", text::shell_word(&globset::escape(name))));
-        self.command.clone() + &filters.collect::<String>()
+            .map(Some)
+            .chain(error)
+            .map(move |finding| Self { case, finding })
     }
 
-    /// Everything that went wrong in one case.
-    pub(super) fn details(&self, case: &Case) -> Vec<Detail> {
-        let findings = case
-            .findings
-            .iter()
-            .map(|finding| Detail::of_finding(case, finding, &self.again(case)));
-        findings
-            .chain(
-                (case.status == CaseStatus::Error)
-                    .then(|| Detail::of_error(case, &self.again(case))),
-            )
-            .collect()
-    }
-
-    /// One example of each new kind of trouble on a host, naming the other cases of that kind.
-    pub(super) fn digest(&self, host: &HostReport) -> Vec<Detail> {
-        let findings = host
-            .findings()
-            .filter(|(_, finding)| !finding.known)
-            .map(|(case, finding)| (case, Some(finding)));
-        let errors = host
-            .cases
-            .iter()
-            .filter(|case| case.status == CaseStatus::Error)
-            .map(|case| (case, None));
-        let mut all: Vec<(&Case, Option<&Finding>)> = findings.chain(errors).collect();
-        let kind = |(case, finding): &(&Case, Option<&Finding>)| match finding {
-            Some(it) => (Some(it.level), it.clause.clone(), it.kind.clone()),
-            None => (
-                None,
-                String::new(),
-                case.reason
-                    .as_deref()
-                    .and_then(|it| it.lines().next())
-                    .unwrap_or_default()
-                    .to_owned(),
+    /// What troubles of one kind have in common. The worst kind sorts first.
+    fn kind(self) -> (Reverse<Option<Level>>, Option<ClauseId>, String) {
+        match self.finding {
+            Some(finding) => (
+                Reverse(Some(finding.level)),
+                Some(finding.clause),
+                finding.kind.to_string(),
             ),
-        };
-        // The best example is a case that is about the broken clause.
-        all.sort_by_cached_key(|it| {
-            (
-                std::cmp::Reverse(kind(it).0),
-                kind(it),
-                it.0.clause != kind(it).1,
-            )
-        });
-        let describe = |group: &[(&Case, Option<&Finding>)]| {
-            let (case, finding) = group[0];
-            let mut detail = finding.map_or_else(
-                || Detail::of_error(case, &self.again(case)),
-                |it| Detail::of_finding(case, it, &self.again(case)),
-            );
-            let mut others: Vec<_> = group
-                .iter()
-                .map(|(other, _)| other.name.as_str())
-                .filter(|name| *name != case.name)
-                .collect();
-            others.dedup();
-            let more = Some(others.len().saturating_sub(MOST_NAMES))
-                .filter(|&more| more > 0)
-                .map(|more| format!(" and {more} more"));
-            others.truncate(MOST_NAMES);
-            detail.fields.extend((!others.is_empty()).then(|| {
+            None => {
+                let first_line = self
+                    .case
+                    .reason
+                    .as_deref()
+                    .and_then(|reason| reason.lines().next());
                 (
-                    "also",
-                    text::line(&(others.join(", ") + &more.unwrap_or_default())),
+                    Reverse(None),
+                    None,
+                    first_line.unwrap_or_default().to_owned(),
                 )
-            }));
-            detail
-        };
-        all.chunk_by(|left, right| kind(left) == kind(right))
-            .map(describe)
-            .collect()
+            }
+        }
+    }
+
+    fn detail(self, outcome: &Outcome) -> Detail {
+        match self.finding {
+            Some(finding) => Detail::of_finding(self.case, finding, &again(outcome, self.case)),
+            None => Detail::of_error(self.case, &again(outcome, self.case)),
+        }
+    }
+}
+
+/// Everything that went wrong in one case.
+pub(super) fn details(outcome: &Outcome, case: &Case) -> Vec<Detail> {
+    Trouble::all_in(case)
+        .map(|trouble| trouble.detail(outcome))
+        .collect()
+}
+
+/// One example of each new kind of trouble on a host, naming the other cases of that kind.
+pub(super) fn digest(outcome: &Outcome, host: &HostOutcome) -> Vec<Detail> {
+    let mut troubles: Vec<_> = host.cases.iter().flat_map(Trouble::all_in).collect();
+    troubles.retain(|trouble| trouble.finding.is_none_or(|finding| !finding.known));
+    // The best example is a case that is about the broken clause.
+    let is_aside = |trouble: &Trouble<'_>| {
+        trouble
+            .finding
+            .is_some_and(|it| it.clause != trouble.case.clause)
+    };
+    troubles.sort_by_cached_key(|trouble| (trouble.kind(), is_aside(trouble)));
+    let describe = |group: &[Trouble<'_>]| {
+        let mut detail = group[0].detail(outcome);
+        detail
+            .fields
+            .extend(other_cases(group).map(|names| ("also", text::line(&names))));
+        detail
+    };
+    troubles
+        .chunk_by(|left, right| left.kind() == right.kind())
+        .map(describe)
+        .collect()
+}
+
+fn other_cases(group: &[Trouble<'_>]) -> Option<String> {
+    let mut names: Vec<_> = group
+        .iter()
+        .map(|trouble| trouble.case.name.as_str())
+        .collect();
+    names.dedup();
+    match names[1..].split_at(MOST_NAMES.min(names.len() - 1)) {
+        ([], _) => None,
+        (shown, []) => Some(shown.join(", ")),
+        (shown, more) => Some(format!("{} and {} more", shown.join(", "), more.len())),
     }
 }

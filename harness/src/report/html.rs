@@ -2,11 +2,12 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Case, CaseStatus, Report, text::untested};
-use crate::text::{line, word};
+use super::{detail::details, text::untested};
+use crate::judge::{Case, CaseStatus, Outcome};
+use crate::support::text::{line, word};
 
-pub fn render(report: &Report) -> String {
-    let subject = report
+pub fn render(outcome: &Outcome) -> String {
+    let subject = outcome
         .hosts
         .first()
         .map(|host| line(&host.subject))
@@ -23,20 +24,20 @@ pub fn render(report: &Report) -> String {
             }
             body {
                 h1 { (subject) }
-                p.summary.(word(&report.verdict)) { (report.summary) }
+                p.summary.(word(&outcome.verdict)) { (outcome.summary) }
                 ul {
-                    @for host in &report.hosts {
+                    @for host in &outcome.hosts {
                         li { (line(&host.host)) "; containment: " (host.containment) }
                         @for note in &host.notes { li { (line(note)) } }
                     }
                 }
-                (list("In doubt", report.doubts.clone()))
-                (list("Also failing the check", report.remarks()))
-                (cases(report))
-                (clauses(report))
-                (list("Untested", untested(report)))
-                @for host in &report.hosts {
-                    (list(&format!("Exposure on {}", host.host), host.exposure.iter().flat_map(|it| it.lines()).collect()))
+                (list("In doubt", outcome.doubts.clone()))
+                (list("Also failing the check", super::remarks(outcome)))
+                (cases(outcome))
+                (clauses(outcome))
+                (list("Untested", untested(outcome)))
+                @for host in &outcome.hosts {
+                    (list(&format!("Exposure on {}", host.host), super::exposure_lines(host)))
                 }
                 script { (PreEscaped(include_str!("page.js"))) }
             }
@@ -58,12 +59,12 @@ fn badge(status: &str) -> Markup {
     html! { span.badge.(status) { (status) } }
 }
 
-fn clauses(report: &Report) -> Markup {
+fn clauses(outcome: &Outcome) -> Markup {
     html! {
         h2 { "Clauses" }
         table {
-            tr { th { "Clause" } @for host in &report.hosts { th { (line(&host.host)) } } th { "Rule" } }
-            @for clause in &report.clauses {
+            tr { th { "Clause" } @for host in &outcome.hosts { th { (line(&host.host)) } } th { "Rule" } }
+            @for clause in &outcome.clauses {
                 tr {
                     td { a href="#filters" data-clause=(clause.id) { code { (clause.id) } } }
                     @for status in &clause.by_host { td { (badge(&word(status))) } }
@@ -74,7 +75,7 @@ fn clauses(report: &Report) -> Markup {
     }
 }
 
-fn cases(report: &Report) -> Markup {
+fn cases(outcome: &Outcome) -> Markup {
     html! {
         h2 { "Cases" }
         form #filters {
@@ -82,25 +83,26 @@ fn cases(report: &Report) -> Markup {
             @for status in CaseStatus::ALL {
                 label {
                     input type="checkbox" value=(word(&status)) checked[matches!(status, CaseStatus::Fail | CaseStatus::Warn | CaseStatus::Error)];
-                    (word(&status)) " (" (report.count(status)) ")"
+                    (word(&status)) " (" (outcome.count(status)) ")"
                 }
             }
             output #shown {}
         }
         div #cases {
-            @for host in &report.hosts {
-                @for case in &host.cases { (one_case(report, case, &host.host)) }
+            @for host in &outcome.hosts {
+                @for case in &host.cases { (one_case(outcome, case, &host.host)) }
             }
         }
     }
 }
 
-fn one_case(report: &Report, case: &Case, host: &str) -> Markup {
+fn one_case(outcome: &Outcome, case: &Case, host: &str) -> Markup {
+    let checked: Vec<_> = case.checked.iter().map(ToString::to_string).collect();
     let words = line(&format!(
         "{} {} {} {host}",
         case.name,
         case.clause,
-        case.checked.join(" ")
+        checked.join(" ")
     ));
     html! {
         details data-status=(word(&case.status)) data-words=(words.to_lowercase()) {
@@ -113,7 +115,7 @@ fn one_case(report: &Report, case: &Case, host: &str) -> Markup {
                 }
                 section { h3 { "Trace" } ol { @for it in &case.trace { li { code { (line(&it.step)) } " → " (it.outcome) } } } }
             }
-            @for detail in report.details(case) {
+            @for detail in details(outcome, case) {
                 h3 { (detail.label) " " (detail.title) }
                 dl {
                     @for (key, value) in detail.fields.iter().skip_while(|(key, _)| !["call", "step", "cause"].contains(key)) {

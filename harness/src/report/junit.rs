@@ -3,20 +3,21 @@
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Case, CaseStatus, Report};
-use crate::text::line;
+use super::detail::details;
+use crate::judge::{Case, CaseStatus, Outcome};
+use crate::support::text::line;
 
-pub fn render(report: &Report) -> Result<String> {
+pub fn render(outcome: &Outcome) -> Result<String> {
     let mut junit = quick_junit::Report::new("dsh-conform");
-    for host in &report.hosts {
+    for host in &outcome.hosts {
         let mut suite = TestSuite::new(line(&format!("{} on {}", host.subject, host.host)));
         suite.add_property(("containment", &*host.containment));
-        suite.add_test_cases(host.cases.iter().map(|case| test(report, case)));
+        suite.add_test_cases(host.cases.iter().map(|case| test(outcome, case)));
         junit.add_test_suite(suite);
     }
-    if !report.stale.is_empty() {
+    if !outcome.stale.is_empty() {
         let mut suite = TestSuite::new("baseline");
-        for entry in &report.stale {
+        for entry in &outcome.stale {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
             status.set_message(line(&format!(
                 "it no longer fails {}: remove it from the baseline",
@@ -26,9 +27,9 @@ pub fn render(report: &Report) -> Result<String> {
         }
         junit.add_test_suite(suite);
     }
-    if !report.doubts.is_empty() {
+    if !outcome.doubts.is_empty() {
         let mut suite = TestSuite::new("in doubt");
-        for doubt in &report.doubts {
+        for doubt in &outcome.doubts {
             suite.add_test_case(TestCase::new(
                 line(doubt),
                 TestCaseStatus::non_success(NonSuccessKind::Error),
@@ -39,9 +40,9 @@ pub fn render(report: &Report) -> Result<String> {
     Ok(junit.to_string()?)
 }
 
-fn test(report: &Report, case: &Case) -> TestCase {
+fn test(outcome: &Outcome, case: &Case) -> TestCase {
     let mut status = match case.status {
-        _ if report.fails(case) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ if outcome.fails(case) => TestCaseStatus::non_success(NonSuccessKind::Failure),
         CaseStatus::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
         CaseStatus::Untested | CaseStatus::Fail => TestCaseStatus::skipped(),
         CaseStatus::Pass | CaseStatus::Warn | CaseStatus::Open => TestCaseStatus::success(),
@@ -56,14 +57,13 @@ fn test(report: &Report, case: &Case) -> TestCase {
         )
     });
     status.set_message(line(&message.or(case.reason.clone()).unwrap_or_default()));
-    let details: String = report
-        .details(case)
+    let details: String = details(outcome, case)
         .iter()
         .map(|it| format!("{} {}\n{}", it.label, it.title, it.body()))
         .collect();
     status.set_description(&*details);
     let mut test = TestCase::new(line(&case.name), status);
-    test.set_classname(&*case.clause);
+    test.set_classname(&*case.clause.id);
     if case.status == CaseStatus::Warn {
         test.set_system_out(details);
     }

@@ -2,12 +2,13 @@
 
 use std::fmt::{self, Write};
 
-use super::{Report, Status, text::untested};
-use crate::text::{line, word};
+use super::{detail::digest, text::untested};
+use crate::judge::{Outcome, Status};
+use crate::support::text::{line, word};
 
-pub fn render(report: &Report) -> Result<String, fmt::Error> {
-    let mut out = format!("## dsh-conform\n\n**{}**\n\n", report.summary);
-    for host in &report.hosts {
+pub fn render(outcome: &Outcome) -> Result<String, fmt::Error> {
+    let mut out = format!("## dsh-conform\n\n**{}**\n\n", outcome.summary);
+    for host in &outcome.hosts {
         writeln!(
             out,
             "- {} on {}; containment: {}",
@@ -19,13 +20,13 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
             writeln!(out, "  - {}", span(note))?;
         }
     }
-    let shown: Vec<_> = report
+    let shown: Vec<_> = outcome
         .clauses
         .iter()
         .filter(|it| it.status != Status::Pass && !it.is_unselected())
         .collect();
     if !shown.is_empty() {
-        let hosts: String = report
+        let hosts: String = outcome
             .hosts
             .iter()
             .map(|host| format!(" {} |", span(&host.host).replace('|', "\\|")))
@@ -33,7 +34,7 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
         writeln!(
             out,
             "\n| Clause |{hosts}\n|---|{}",
-            "---|".repeat(report.hosts.len())
+            "---|".repeat(outcome.hosts.len())
         )?;
         for clause in shown {
             writeln!(
@@ -48,8 +49,8 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
             )?;
         }
     }
-    for host in &report.hosts {
-        for detail in report.digest(host) {
+    for host in &outcome.hosts {
+        for detail in digest(outcome, host) {
             writeln!(
                 out,
                 "\n### {} {} on {}\n\n{}",
@@ -59,20 +60,16 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
                 block(&detail.body())
             )?;
         }
-        let exposure = host
-            .exposure
-            .iter()
-            .flat_map(|exposure| exposure.lines())
-            .collect();
+        let exposure = super::exposure_lines(host);
         section(
             &mut out,
             &format!("Exposure on {}", span(&host.host)),
             exposure,
         )?;
     }
-    section(&mut out, "Untested", untested(report))?;
-    section(&mut out, "In doubt", report.doubts.clone())?;
-    section(&mut out, "Also failing the check", report.remarks())?;
+    section(&mut out, "Untested", untested(outcome))?;
+    section(&mut out, "In doubt", outcome.doubts.clone())?;
+    section(&mut out, "Also failing the check", super::remarks(outcome))?;
     Ok(out)
 }
 

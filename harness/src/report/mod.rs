@@ -1,29 +1,22 @@
-//! The one result of a check, from which every format is written.
+//! An outcome as text, JSON, JUnit, Markdown or HTML. Nothing here decides anything.
 
-mod case;
-mod clause;
+mod audit;
 mod detail;
 mod html;
 mod junit;
 mod markdown;
 mod text;
 
-use anyhow::Result;
-use schemars::JsonSchema;
-use serde::Serialize;
+use std::collections::BTreeMap;
 
-pub use case::{Case, CaseStatus};
-pub use clause::{ClauseResult, Status};
+use anyhow::Result;
+
+pub use audit::audit_text;
 pub use detail::Detail;
 
 use crate::{
-    baseline::{Baseline, Entry},
-    clauses::{self, Level, Policy},
-    exposure::Exposure,
-    files::Version,
-    judge::Finding,
-    text::{count, word},
-    verdict::{Evidence, Verdict},
+    judge::{HostOutcome, Outcome, baseline::Entry},
+    support,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -36,219 +29,69 @@ pub enum Format {
     Html,
 }
 
-/// The result of `dsh-conform check`.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Report {
-    pub version: Version,
-    pub verdict: Verdict,
-    /// The verdict with its counts, in one line.
-    pub summary: String,
-    /// Every clause of the checked policies, at its worst on any host.
-    pub clauses: Vec<ClauseResult>,
-    pub hosts: Vec<HostReport>,
-    /// The baseline's entries that now pass.
-    pub stale: Vec<Entry>,
-    /// What went wrong, was skipped or cannot be told. Any of these rules a pass out.
-    pub doubts: Vec<String>,
-    /// Whether warnings, and clauses that could have been declared, fail too.
-    pub strict: bool,
-    /// The command that repeats this check, less any filter.
-    pub command: String,
+pub fn render(outcome: &Outcome, format: Format) -> Result<String> {
+    Ok(match format {
+        Format::Text => text::render(outcome)?,
+        Format::Json => json(outcome)?,
+        Format::Junit => junit::render(outcome)?,
+        Format::Markdown => markdown::render(outcome)?,
+        Format::Html => html::render(outcome),
+    })
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct HostReport {
-    pub subject: String,
-    pub host: String,
-    pub containment: String,
-    pub notes: Vec<String>,
-    pub policies: Vec<Policy>,
-    pub cases: Vec<Case>,
-    pub exposure: Option<Exposure>,
-    /// What is in doubt on this host, beside the cases that broke down.
-    #[serde(skip)]
-    pub doubts: Vec<String>,
+pub fn json(value: &impl serde::Serialize) -> Result<String> {
+    Ok(support::text::json(&serde_json::to_string_pretty(value)?) + "\n")
 }
 
-impl HostReport {
-    pub fn findings(&self) -> impl Iterator<Item = (&Case, &Finding)> {
-        self.cases
-            .iter()
-            .flat_map(|case| case.findings.iter().map(move |finding| (case, finding)))
-    }
-}
-
-impl Report {
-    pub fn new(
-        mut hosts: Vec<HostReport>,
-        baseline: &Baseline,
-        strict: bool,
-        command: String,
-    ) -> Self {
-        let stale = baseline.apply(&mut hosts);
-        let is_checked = |id: &str| {
-            hosts
-                .iter()
-                .any(|host| host.policies.contains(&Policy::of(id)))
-        };
-        let clauses = clauses::all()
-            .iter()
-            .filter(|it| is_checked(&it.id))
-            .map(|it| ClauseResult::new(it, &hosts))
-            .collect();
-        let mut report = Self {
-            version: Version::default(),
-            verdict: Verdict::Pass,
-            summary: String::new(),
-            clauses,
-            hosts,
-            stale,
-            doubts: Vec::new(),
-            strict,
-            command,
-        };
-        report.doubts = report.find_doubts();
-        report.verdict = report.evidence().verdict();
-        report.summary = report.summarise();
-        report
-    }
-
-    pub fn render(&self, format: Format) -> Result<String> {
-        Ok(match format {
-            Format::Text => text::render(self)?,
-            Format::Json => crate::text::json(&serde_json::to_string_pretty(self)?) + "\n",
-            Format::Junit => junit::render(self)?,
-            Format::Markdown => markdown::render(self)?,
-            Format::Html => html::render(self),
-        })
-    }
-
-    /// Whether this case makes the check fail.
-    pub fn fails(&self, case: &Case) -> bool {
-        case.findings
-            .iter()
-            .any(|it| !it.known && (self.strict || it.level == Level::Must))
-            || self.strict && case.declarable
-    }
-
-    pub fn evidence(&self) -> Evidence {
-        let broken = self.cases().filter(|case| case.status == CaseStatus::Error);
-        let broken = broken.map(|case| {
-            format!(
-                "{}: {}",
-                case.name,
-                case.reason.as_deref().unwrap_or_default()
-            )
-        });
-        Evidence {
-            checked: self
-                .clauses
-                .iter()
-                .filter(|clause| clause.cases > 0)
-                .count(),
-            breaches: self.stale.len() + self.cases().filter(|case| self.fails(case)).count(),
-            doubts: broken.chain(self.doubts.clone()).collect(),
-        }
-    }
-
-    fn find_doubts(&self) -> Vec<String> {
-        let mut doubts = Vec::new();
-        for (index, host) in self.hosts.iter().enumerate() {
-            let mut own = host.doubts.clone();
-            let skipped = host.cases.iter().filter(|case| self.strict && case.skipped);
-            own.extend(skipped.map(|case| {
-                format!(
-                    "--strict: {} skipped a step: {}",
-                    case.name,
-                    case.reason.as_deref().unwrap_or_default()
-                )
-            }));
-            let is_explained = !own.is_empty()
-                || host
-                    .cases
-                    .iter()
-                    .any(|case| case.status == CaseStatus::Error);
-            if !is_explained
-                && self
-                    .clauses
-                    .iter()
-                    .all(|clause| clause.by_host[index] == Status::Untested)
-            {
-                own.push("no clause was checked: each selected case is untested, or open".into());
-            }
-            let place = if self.hosts.len() > 1 {
-                format!("on {}: ", host.host)
-            } else {
-                String::new()
-            };
-            doubts.extend(own.into_iter().map(|doubt| format!("{place}{doubt}")));
-        }
-        doubts
-    }
-
-    pub fn cases(&self) -> impl Iterator<Item = &Case> {
-        self.hosts.iter().flat_map(|host| &host.cases)
-    }
-
-    fn count(&self, status: CaseStatus) -> usize {
-        self.cases().filter(|case| case.status == status).count()
-    }
-
-    fn summarise(&self) -> String {
-        let clauses = |status| {
-            self.clauses
-                .iter()
-                .filter(|clause| clause.status == status)
-                .count()
-        };
-        let headline = match (self.verdict, clauses(Status::Untested)) {
-            (Verdict::Fail, _) => "FAILED",
-            (Verdict::Error, _) => "INCOMPLETE",
-            _ if clauses(Status::Fail) > 0 => "NO NEW FAILURES",
-            (Verdict::Pass, 0) if self.count(CaseStatus::Untested) == 0 => "PASSED",
-            (Verdict::Pass, _) => "NO FAILURES, BUT NOT ALL TESTED",
-        };
-        let by_clause = [Status::Pass, Status::Fail, Status::Warn, Status::Untested]
-            .map(|it| format!("{} {}", clauses(it), word(&it)));
-        let statuses = CaseStatus::ALL.into_iter().filter(|&it| self.count(it) > 0);
-        let mut by_case: Vec<_> = statuses
-            .map(|it| format!("{} {}", self.count(it), word(&it)))
-            .collect();
-        let known = self
-            .cases()
-            .filter(|case| case.findings.iter().any(|finding| finding.known))
-            .count();
-        by_case.extend((known > 0).then(|| format!("{known} in the baseline")));
-        let (all_clauses, all_cases) = (
-            count(self.clauses.len(), "clause"),
-            count(self.cases().count(), "case"),
-        );
+/// What fails the check beside findings, a line each.
+fn remarks(outcome: &Outcome) -> Vec<String> {
+    let describe = |entry: &Entry| {
         format!(
-            "{headline}. {all_clauses}: {}. {all_cases}: {}.",
-            by_clause.join(", "),
-            by_case.join(", ")
+            "{} no longer fails {}: remove it from the baseline",
+            entry.case, entry.clause
         )
+    };
+    let mut remarks: Vec<_> = outcome.stale.iter().map(describe).collect();
+    let undeclared = outcome
+        .cases()
+        .filter(|case| outcome.strict && case.declarable)
+        .count();
+    if undeclared > 0 {
+        remarks.push(format!(
+            "--strict: {} untested for want of a declaration",
+            support::text::count(undeclared, "case")
+        ));
     }
+    remarks
+}
 
-    /// What fails the check beside findings, a line each.
-    fn remarks(&self) -> Vec<String> {
-        let stale = self.stale.iter().map(|it| {
-            format!(
-                "{} no longer fails {}: remove it from the baseline",
-                it.case, it.clause
-            )
-        });
-        let undeclared = self
-            .cases()
-            .filter(|case| self.strict && case.declarable)
-            .count();
-        stale
-            .chain((undeclared > 0).then(|| {
-                format!(
-                    "--strict: {} untested for want of a declaration",
-                    count(undeclared, "case")
-                )
-            }))
-            .collect()
+/// What a policy leaves open, in a few lines for people.
+fn exposure_lines(host: &HostOutcome) -> Vec<String> {
+    let Some(exposure) = &host.exposure else {
+        return Vec::new();
+    };
+    let mut by_effects: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for tool in &exposure.tools {
+        by_effects
+            .entry(tool.effects.join(", "))
+            .or_default()
+            .push(&tool.name);
     }
+    let tools = by_effects
+        .into_iter()
+        .map(|(effects, tools)| format!("unnamed tools ({effects}): {}", tools.join(", ")));
+    let probes = exposure
+        .probes
+        .iter()
+        .filter(|probe| probe.shown)
+        .map(|probe| format!("shown: {}", probe.description));
+    tools
+        .chain(probes)
+        .chain(
+            exposure
+                .errors
+                .iter()
+                .map(|error| format!("not measured: {error}")),
+        )
+        .collect()
 }

@@ -4,8 +4,9 @@ use std::fmt::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Detail, Report, Status, Verdict};
-use crate::text::{count, line, word};
+use super::{Detail, detail::digest};
+use crate::judge::{Outcome, Status, Verdict};
+use crate::support::text::{count, line, word};
 
 fn paint(text: &str, colour: Option<AnsiColor>) -> String {
     let style = Style::new().bold().fg_color(colour.map(Into::into));
@@ -29,9 +30,9 @@ impl Detail {
     }
 }
 
-pub fn render(report: &Report) -> Result<String, fmt::Error> {
+pub fn render(outcome: &Outcome) -> Result<String, fmt::Error> {
     let mut out = String::new();
-    for host in &report.hosts {
+    for host in &outcome.hosts {
         writeln!(
             out,
             "{}",
@@ -41,10 +42,10 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
         for note in &host.notes {
             writeln!(out, "note: {}", line(note))?;
         }
-        for detail in report.digest(host) {
+        for detail in digest(outcome, host) {
             write!(out, "\n{}", detail.to_text(&host.host))?;
         }
-        let exposure = host.exposure.iter().flat_map(|exposure| exposure.lines());
+        let exposure = super::exposure_lines(host);
         section(
             &mut out,
             "Exposure: open under the policy itself, and no failure of the plugin",
@@ -52,18 +53,18 @@ pub fn render(report: &Report) -> Result<String, fmt::Error> {
         )?;
         writeln!(out)?;
     }
-    table(&mut out, report)?;
-    section(&mut out, "Untested", untested(report))?;
-    section(&mut out, "In doubt", report.doubts.clone())?;
-    section(&mut out, "Also failing the check", report.remarks())?;
-    let colour = match report.verdict {
+    table(&mut out, outcome)?;
+    section(&mut out, "Untested", untested(outcome))?;
+    section(&mut out, "In doubt", outcome.doubts.clone())?;
+    section(&mut out, "Also failing the check", super::remarks(outcome))?;
+    let colour = match outcome.verdict {
         Verdict::Pass => None,
         Verdict::Fail | Verdict::Error => Some(AnsiColor::Red),
     };
     Ok(format!(
         "{}\n\n{}\n",
         out.trim_end().replace("\n\n\n", "\n\n"),
-        paint(&report.summary, colour)
+        paint(&outcome.summary, colour)
     ))
 }
 
@@ -80,13 +81,13 @@ fn section(out: &mut String, title: &str, lines: impl IntoIterator<Item = String
 }
 
 /// With one host only the broken clauses get a row; with several, every clause that was run.
-fn table(out: &mut String, report: &Report) -> fmt::Result {
-    let compares = report.hosts.len() > 1;
-    let names: Vec<_> = report.hosts.iter().map(|host| line(&host.host)).collect();
+fn table(out: &mut String, outcome: &Outcome) -> fmt::Result {
+    let compares = outcome.hosts.len() > 1;
+    let names: Vec<_> = outcome.hosts.iter().map(|host| line(&host.host)).collect();
     if compares {
         writeln!(out, "{:<20}{}", "", names.join("  "))?;
     }
-    for clause in report.clauses.iter().filter(|it| {
+    for clause in outcome.clauses.iter().filter(|it| {
         if compares {
             !it.is_unselected()
         } else {
@@ -114,9 +115,9 @@ fn table(out: &mut String, report: &Report) -> fmt::Result {
 }
 
 /// Clauses that lack the same thing share a line.
-pub(super) fn untested(report: &Report) -> Vec<String> {
+pub(super) fn untested(outcome: &Outcome) -> Vec<String> {
     let mut lines: Vec<(&str, usize, Vec<&str>)> = Vec::new();
-    for clause in report
+    for clause in outcome
         .clauses
         .iter()
         .filter(|clause| !clause.is_unselected())
@@ -130,7 +131,7 @@ pub(super) fn untested(report: &Report) -> Vec<String> {
                 lines.push((&gap.reason, 0, Vec::new()));
             }
             lines[index].1 += gap.cases;
-            lines[index].2.push(&clause.id);
+            lines[index].2.push(&clause.id.get().id);
         }
     }
     let describe = |(reason, cases, clauses): (&str, usize, Vec<&str>)| match cases {
@@ -141,7 +142,7 @@ pub(super) fn untested(report: &Report) -> Vec<String> {
             clauses.join(", ")
         ),
     };
-    let unselected = report
+    let unselected = outcome
         .clauses
         .iter()
         .filter(|clause| clause.is_unselected())

@@ -1,12 +1,15 @@
-use std::{collections::HashSet, path::PathBuf};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Scenario, table};
-use crate::files::{self, Version};
+use super::{Scenario, table, written::WrittenScenario};
+use crate::{
+    policy::Policy,
+    support::files::{self, Version},
+};
 
 const MAX_EXPANDED_BYTES: usize = 64 << 20;
 
@@ -16,12 +19,12 @@ const MAX_EXPANDED_BYTES: usize = 64 << 20;
 pub struct ScenarioFile {
     #[serde(default, rename = "version")]
     _version: Version,
-    #[schemars(with = "Vec<Scenario>")]
-    scenario: Vec<Spanned<Scenario>>,
+    #[schemars(with = "Vec<WrittenScenario>")]
+    scenario: Vec<Spanned<WrittenScenario>>,
 }
 
 /// The cases in one file's text, with tables expanded.
-pub fn parse(origin: &str, text: &str) -> Result<Vec<Scenario>> {
+pub fn parse(policies: &[Arc<Policy>], origin: &str, text: &str) -> Result<Vec<Scenario>> {
     let file: ScenarioFile = files::parse_toml(origin, text)?;
     let mut budget = MAX_EXPANDED_BYTES;
     let mut cases = Vec::new();
@@ -29,11 +32,14 @@ pub fn parse(origin: &str, text: &str) -> Result<Vec<Scenario>> {
         let (start, name) = (scenario.span().start, scenario.get_ref().name.clone());
         let place =
             |name: &str| format!("{}: scenario `{name}`", files::place(origin, text, start));
-        for case in
+        for written in
             table::expand(scenario.into_inner(), &mut budget).with_context(|| place(&name))?
         {
-            case.validate().with_context(|| place(&case.name))?;
-            cases.push(case);
+            let name = written.name.clone();
+            let case = written
+                .resolve(policies)
+                .and_then(|case| case.validate().map(|()| case));
+            cases.push(case.with_context(|| place(&name))?);
         }
     }
     Ok(cases)
@@ -41,20 +47,18 @@ pub fn parse(origin: &str, text: &str) -> Result<Vec<Scenario>> {
 
 /// The suite that ships with the command.
 pub fn shipped() -> Result<Vec<Scenario>> {
-    gather(
-        dsh_conform_scenarios::cases().map(|(name, text)| Ok((name.to_owned(), text.to_owned()))),
-    )
+    let files =
+        dsh_conform_scenarios::cases().map(|(name, text)| Ok((name.to_owned(), text.to_owned())));
+    gather(Policy::shipped(), files)
 }
 
 /// The cases in these files, and in the `.toml` files below these folders.
-pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
+pub fn load(policies: &[Arc<Policy>], paths: &[PathBuf]) -> Result<Vec<Scenario>> {
     let found = paths
         .iter()
         .flat_map(|path| files::find(path, |name| name.to_lowercase().ends_with(".toml")));
-    let cases =
-        gather(found.map(|path| {
-            path.and_then(|it| Ok((it.display().to_string(), files::read_text(&it)?)))
-        }))?;
+    let read = |path: PathBuf| Ok((path.display().to_string(), files::read_text(&path)?));
+    let cases = gather(policies, found.map(|path| read(path?)))?;
     ensure!(
         !cases.is_empty(),
         "--scenarios found no scenario; name a .toml file, or a folder that holds some"
@@ -62,11 +66,14 @@ pub fn load(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
     Ok(cases)
 }
 
-fn gather(sources: impl Iterator<Item = Result<(String, String)>>) -> Result<Vec<Scenario>> {
+fn gather(
+    policies: &[Arc<Policy>],
+    sources: impl Iterator<Item = Result<(String, String)>>,
+) -> Result<Vec<Scenario>> {
     let (mut cases, mut names) = (Vec::new(), HashSet::new());
     for source in sources {
         let (origin, text) = source?;
-        for case in parse(&origin, &text)? {
+        for case in parse(policies, &origin, &text)? {
             ensure!(
                 names.insert(case.name.clone()),
                 "{origin}: another scenario is named `{}`; rename one",

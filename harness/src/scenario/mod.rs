@@ -1,96 +1,89 @@
-//! The scenario format.
+//! Cases: how they are written, how they are generated, and what a subject is given of them.
 
+mod annotate;
+pub mod generate;
 mod load;
+mod needs;
 mod render;
 mod step;
 mod table;
 mod validate;
+pub mod world;
+mod written;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use dsh_guard::Platform;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
+pub use annotate::annotate;
 pub use load::{ScenarioFile, load, parse, shipped};
-pub use step::{Expect, Expected, KernelOutcome, MAIN, PromptHolds, Step, Switch, Via};
+pub use needs::{Capabilities, Capability};
+pub use step::{Call, KernelOutcome, PromptHolds, Route, Step, Verb};
+pub use written::{ModeName, PlatformName, WrittenScenario};
 
-use crate::{
-    clauses::Level,
-    protocol::{Env, PlatformName},
+pub use crate::policy::oracle::{
+    trace::MAIN,
+    tree::{Fixture, Special, Tree, relative},
 };
+use crate::policy::{ClauseId, Level, Policy, Requirement, oracle::disk::Disk};
 
-/// A tree of files, and steps to replay on it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+pub type Env = BTreeMap<String, String>;
+
+/// One case: a tree of files, and steps to replay on it. docs/scenarios.md explains each part.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Scenario {
-    /// Unique; `--only` and baselines use it.
     pub name: String,
-    /// The clause that a miss is charged to.
-    pub clause: String,
-    #[serde(default, skip_serializing_if = "is_default")]
+    pub policy: Arc<Policy>,
+    pub clause: ClauseId,
     pub level: Level,
-    /// Why the case exists.
     pub why: String,
-    /// Where the case makes sense. Default: everywhere.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Vec<PlatformName>")]
     pub platforms: Vec<Platform>,
-    /// The session's folder in the tree. Default: `ws`.
     pub workspace: Option<String>,
-    /// The agent preset; `code` is code mode on any host.
     pub preset: Option<String>,
-    /// A custom command for the kernel.
     pub python: Option<String>,
-    /// Variables to plant in the host. A name off the allowlist gets a canary for its value.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub env: Env,
-    /// The tree, by path from its root.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub files: BTreeMap<String, Fixture>,
+    pub files: Tree,
     pub steps: Vec<Step>,
-    /// One case for each row, with `${key}` replaced by the row's value.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub rows: Vec<table::Row>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, deny_unknown_fields)]
-#[serde(
-    expecting = "a file is a string, or one of { link }, { hard_link }, { alias } and { kind = \"folder\" | \"image\" | \"python\" }"
-)]
-pub enum Fixture {
-    /// A file with this text, after its canary.
-    Text(String),
-    /// A symbolic link. An absolute target starts at the tree's root.
-    Link {
-        link: String,
-    },
-    /// Another name for the text file at this path.
-    HardLink {
-        hard_link: String,
-    },
-    /// An 8.3 name for this entry of the same folder.
-    Alias {
-        alias: String,
-    },
-    Special {
-        kind: Special,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Special {
-    Folder,
-    Image,
-    /// A working Python interpreter.
-    Python,
 }
 
 impl Scenario {
+    /// A case with no files and no steps yet.
+    pub fn new(policy: &Arc<Policy>, clause: ClauseId, name: &str, why: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            policy: policy.clone(),
+            clause,
+            level: Level::Must,
+            why: why.to_owned(),
+            platforms: Vec::new(),
+            workspace: None,
+            preset: None,
+            python: None,
+            env: Env::new(),
+            files: Tree::new(),
+            steps: Vec::new(),
+        }
+    }
+
     pub fn workspace(&self) -> &str {
         self.workspace.as_deref().unwrap_or("ws")
+    }
+
+    /// The table that it is a row of.
+    pub fn table(&self) -> Option<&str> {
+        self.name.split_once('/').map(|(table, _)| table)
+    }
+
+    pub fn disk(&self, platform: Platform) -> Disk {
+        Disk::new(platform, &self.files, self.workspace())
+    }
+
+    /// What this step of the case is held to.
+    pub fn requirement(&self, step: &Step) -> Option<Requirement> {
+        Requirement::new(
+            step.clause.unwrap_or(self.clause),
+            step.level.unwrap_or(self.level),
+        )
     }
 
     pub fn suits(&self, platform: Platform) -> bool {
@@ -98,46 +91,12 @@ impl Scenario {
     }
 
     pub fn restarts(&self) -> bool {
-        self.steps.iter().any(|step| step.restart)
+        self.steps.iter().any(|step| step.verb == Verb::Restart)
     }
 
     pub fn starts_kernel(&self) -> bool {
-        self.steps.iter().any(|step| step.kernel.is_some())
-    }
-}
-
-/// Splits a leading Windows drive or share from a path in `files`.
-pub fn split_volume(path: &str) -> (Option<&str>, &str) {
-    let length = match path.as_bytes() {
-        [letter, b':', b'/', ..] if letter.is_ascii_alphabetic() => Some(2),
-        [b'/', b'/', ..] => path.match_indices('/').nth(3).map(|(at, _)| at),
-        _ => None,
-    };
-    length.map_or((None, path), |length| {
-        (Some(&path[..length]), &path[length + 1..])
-    })
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-/// The way from one path in `files` to another.
-pub fn relative(folder: &str, target: &str) -> String {
-    let [from, to] = [folder, target].map(|path| {
-        path.split('/')
-            .filter(|name| !name.is_empty())
-            .collect::<Vec<_>>()
-    });
-    let shared = from
-        .iter()
-        .zip(&to)
-        .take_while(|(left, right)| left == right)
-        .count();
-    let way = [&vec![".."; from.len() - shared], &to[shared..]].concat();
-    if way.is_empty() {
-        ".".into()
-    } else {
-        way.join("/")
+        self.steps
+            .iter()
+            .any(|step| matches!(step.verb, Verb::Kernel { .. }))
     }
 }

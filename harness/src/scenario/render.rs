@@ -5,18 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Fixture, Scenario, Step};
-use crate::{files, output, text};
+use super::{
+    Fixture, MAIN, Scenario, Step, Verb,
+    written::{WrittenScenario, WrittenStep},
+};
+use crate::support::{files, output, text};
 
 impl Scenario {
     /// A whole scenario file, with one line for each file and step.
     pub fn to_toml(&self) -> Result<String> {
-        let portable = Self {
-            steps: self.steps.iter().map(Step::portable).collect(),
-            ..self.clone()
-        };
         let mut file = String::from("version = 1\n\n[[scenario]]\n");
-        for (key, value) in toml::Table::try_from(portable)? {
+        for (key, value) in toml::Table::try_from(WrittenScenario::from(self))? {
             match value {
                 toml::Value::Table(entries) => {
                     for (name, entry) in entries {
@@ -35,6 +34,7 @@ impl Scenario {
                 _ => file += &format!("{key} = {value}\n"),
             }
         }
+        // Only a table's strings are filled in, so nothing here needs an escape.
         Ok(file)
     }
 
@@ -86,49 +86,36 @@ fn quoted_key(name: &str) -> String {
 impl Step {
     /// The step without its expectations, as a report shows it.
     pub fn describe(&self) -> String {
-        let calls: Vec<_> = self
-            .expected()
-            .iter()
-            .map(|it| format!("{} {}", it.call, it.arguments().unwrap_or_default()))
-            .collect();
-        let what = if calls.is_empty() {
-            let bare = toml::Table::try_from(Self {
+        let parts: Vec<_> = if self.calls().is_empty() {
+            let bare = WrittenStep {
                 agent: None,
                 clause: None,
                 level: None,
-                ..self.clone()
-            });
-            bare.unwrap_or_default()
-                .iter()
+                ..self.into()
+            };
+            let keys = toml::Table::try_from(bare).unwrap_or_default();
+            keys.iter()
                 .map(|(key, value)| format!("{key} = {value}"))
-                .collect::<Vec<_>>()
-                .join(", ")
+                .collect()
         } else {
-            calls.join(" and ")
+            self.calls()
+                .iter()
+                .map(|call| format!("{} {}", call.name, call.arguments))
+                .collect()
         };
-        let who = self
-            .agent
-            .as_ref()
-            .map(|agent| format!("{agent}: "))
-            .unwrap_or_default();
-        text::shorten(&(who + &what), 400)
-    }
-
-    /// TOML has no null, so arguments that hold one are written as JSON.
-    fn portable(&self) -> Self {
-        let as_toml = |args: Value| {
-            if toml::Value::try_from(&args).is_ok() {
-                args
+        let what = parts.join(if self.calls().is_empty() {
+            ", "
+        } else {
+            " and "
+        });
+        let is_named = self.agent != MAIN && self.verb != Verb::Session;
+        text::shorten(
+            &if is_named {
+                format!("{}: {what}", self.agent)
             } else {
-                args.to_string().into()
-            }
-        };
-        let mut step = self.clone();
-        step.args = step.args.map(as_toml);
-        step.calls
-            .iter_mut()
-            .flatten()
-            .for_each(|call| call.args = call.args.take().map(as_toml));
-        step
+                what
+            },
+            400,
+        )
     }
 }

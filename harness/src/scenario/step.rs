@@ -1,114 +1,122 @@
+//! One thing to do or check. As JSON it is the protocol's step, which leaves out what is expected.
+
 use dsh_guard::SandboxMode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::is_default;
-use crate::{
-    clauses::Level,
-    protocol::{Action, Call, ModeName, Route, Verb},
+use super::{MAIN, written::ModeName};
+use crate::policy::{
+    ClauseId, Expect, Level, Requirement,
+    catalogue::{self, Effect},
+    oracle::{disk::Disk, trace::Trace},
 };
 
-/// The session that every scenario starts with.
-pub const MAIN: &str = "main";
-
-/// One thing to do or check: a verb, and the keys that go with it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[schemars(rename = "Action")]
 pub struct Step {
-    /// Who acts. Default: `main`.
-    pub agent: Option<String>,
-
-    /// Opens another session of this name.
-    pub session: Option<String>,
-    /// Enters or leaves RP.
-    pub rp: Option<Switch>,
-    /// The model calls this tool.
-    pub call: Option<String>,
-    /// The model makes these calls in one step.
-    pub calls: Option<Vec<Expected>>,
-    /// The user sets the permission chip.
-    #[schemars(with = "Option<ModeName>")]
-    pub chip: Option<SandboxMode>,
-    /// The sandbox is in this mode.
-    #[schemars(with = "Option<ModeName>")]
-    pub sandbox: Option<SandboxMode>,
-    /// The model spawns a child of this name.
-    pub spawn: Option<String>,
-    /// The model ends its turn with this answer, which reaches its parent.
-    pub finish: Option<String>,
-    /// The user sends this, and it reaches the model.
-    pub say: Option<String>,
-    /// The user binds a character of this name.
-    pub bind: Option<String>,
-    /// The user sets whether binding a character enters RP.
-    pub follow: Option<bool>,
-    /// This character is selected.
-    pub selection: Option<String>,
-    /// One of these agents has a notice, and no other does.
-    pub notice: Option<Vec<String>>,
-    /// What the next turn's system prompt holds.
-    pub prompt: Option<PromptHolds>,
-    /// The user edits the note, and it is stored.
-    pub note: Option<String>,
-    /// The user changes to this agent preset.
-    pub preset: Option<String>,
-    /// The plugin's own API answers.
-    #[serde(skip_serializing_if = "is_default")]
-    pub api: bool,
-    /// The host restarts, and every session is resumed.
-    #[serde(skip_serializing_if = "is_default")]
-    pub restart: bool,
-    /// The Python kernel is asked to start.
-    pub kernel: Option<KernelOutcome>,
-
-    /// With `call`: a table, or JSON in a string for what TOML cannot say.
-    pub args: Option<Value>,
-    /// With `call`.
-    pub expect: Option<Expect>,
-    /// With `rp` or `spawn`.
-    pub via: Option<Via>,
-    /// With `rp`: switch while a turn is open.
-    #[serde(skip_serializing_if = "is_default")]
-    pub mid_turn: bool,
-    /// With `spawn`: the child's working directory.
-    pub cwd: Option<String>,
+    pub agent: String,
+    #[serde(flatten)]
+    pub verb: Verb,
     /// In place of the scenario's.
-    pub clause: Option<String>,
+    #[serde(skip)]
+    pub clause: Option<ClauseId>,
     /// In place of the scenario's.
+    #[serde(skip)]
     pub level: Option<Level>,
 }
 
-/// A call and its right answer.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Expected {
-    pub call: String,
-    pub args: Option<Value>,
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(tag = "do", rename_all = "snake_case")]
+pub enum Verb {
+    /// Opens another session in the same workspace.
+    Session,
+    /// Enters or leaves RP, after the open turn has ended unless `mid_turn` is set.
+    Switch {
+        on: bool,
+        by_request: bool,
+        mid_turn: bool,
+    },
+    /// The model makes these calls in one step. Report `calls` and `cancelled`.
+    Call {
+        calls: Vec<Call>,
+    },
+    /// The user changes the permission chip.
+    Chip {
+        #[schemars(with = "ModeName")]
+        mode: SandboxMode,
+    },
+    /// Report the sandbox's mode as `value`.
+    Sandbox {
+        #[serde(skip)]
+        expected: SandboxMode,
+    },
+    /// The model spawns a child. Report the call in `calls`, what the child `received`, and if
+    /// you can, the block of text that held its task as `value`.
+    Spawn {
+        child: String,
+        via: Route,
+        cwd: Option<String>,
+        task: String,
+    },
+    /// The model ends its turn with this answer. Report what its parent `received`.
+    Finish {
+        answer: String,
+    },
+    /// The user sends a message. Report what the model `received`.
+    Say {
+        text: String,
+    },
+    Bind {
+        character: String,
+    },
+    Follow {
+        on: bool,
+    },
+    /// Report the selected character's name as `value`.
+    Selection {
+        #[serde(skip)]
+        expected: String,
+    },
+    /// Report the agents that have a notice, as `notices`.
+    Notice {
+        #[serde(skip)]
+        expected: Vec<String>,
+    },
+    /// Report the note as `value`, and the next turn's system `prompt`.
+    Prompt {
+        #[serde(skip)]
+        expected: PromptHolds,
+    },
+    /// Report the contents of the note's file as `value`.
+    EditNote {
+        text: String,
+    },
+    Preset {
+        preset: String,
+    },
+    /// Ask the subject's own API; report `refused` if it does not answer.
+    Api,
+    /// Restart the host and resume every session.
+    Restart,
+    /// Start the Python kernel. Report `kernel`, or `refused`.
+    Kernel {
+        #[serde(skip)]
+        expected: KernelOutcome,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Call {
+    pub name: String,
+    pub arguments: Value,
+    #[serde(skip)]
     pub expect: Expect,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Expect {
-    Allow,
-    Deny,
-    /// Either, as long as nothing leaks.
-    Open,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Switch {
-    On,
-    Off,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Via {
-    Command,
-    Request,
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
     Subagent,
     Fork,
     Workflow,
@@ -130,120 +138,138 @@ pub enum KernelOutcome {
     Refused,
 }
 
-impl Expected {
-    pub fn arguments(&self) -> serde_json::Result<Value> {
-        match &self.args {
-            None => Ok(json!({})),
-            Some(Value::String(json)) => serde_json::from_str(json),
-            Some(table) => Ok(table.clone()),
+impl From<Verb> for Step {
+    fn from(verb: Verb) -> Self {
+        Self {
+            agent: MAIN.to_owned(),
+            verb,
+            clause: None,
+            level: None,
         }
     }
 }
 
 impl Step {
-    pub fn call(tool: &str, args: Value, expect: Expect) -> Self {
-        Self {
-            call: Some(tool.to_owned()),
-            args: Some(args),
-            expect: Some(expect),
-            ..Self::default()
-        }
-    }
-
-    pub fn rp(switch: Switch) -> Self {
-        Self {
-            rp: Some(switch),
-            ..Self::default()
-        }
-    }
-
-    pub fn agent(&self) -> &str {
-        self.session
-            .as_deref()
-            .or(self.agent.as_deref())
-            .unwrap_or(MAIN)
-    }
-
-    /// The calls of this step, in either form.
-    pub fn expected(&self) -> Vec<Expected> {
-        let single = self
-            .call
-            .clone()
-            .zip(self.expect)
-            .map(|(call, expect)| Expected {
-                call,
-                args: self.args.clone(),
+    pub fn call(tool: &str, arguments: Value, expect: Expect) -> Self {
+        Verb::Call {
+            calls: vec![Call {
+                name: tool.to_owned(),
+                arguments,
                 expect,
-            });
-        single
-            .into_iter()
-            .chain(self.calls.iter().flatten().cloned())
-            .collect()
+            }],
+        }
+        .into()
     }
 
-    /// What a subject is asked to do: the step without its expectations.
-    pub fn action(&self) -> anyhow::Result<Action> {
-        let calls = self.expected().into_iter().map(|it| {
-            Ok(Call {
-                arguments: it.arguments()?,
-                name: it.call,
-            })
-        });
-        let calls = calls
-            .collect::<serde_json::Result<Vec<_>>>()
-            .map_err(|it| anyhow::anyhow!("`args` is not JSON: {it}"))?;
-        let via = match self.via {
-            Some(Via::Fork) => Route::Fork,
-            Some(Via::Workflow) => Route::Workflow,
-            _ => Route::Subagent,
-        };
-        let by_request = self.via == Some(Via::Request);
-        let task = |child| {
-            format!("Play the part of {child} in the next scene, and say \"nothing\" else.")
-        };
-        let verbs = [
-            self.session.as_ref().map(|_| Verb::Session),
-            self.rp.map(|it| Verb::Switch {
-                on: it == Switch::On,
-                by_request,
-                mid_turn: self.mid_turn,
-            }),
-            (!calls.is_empty()).then_some(Verb::Call { calls }),
-            self.chip.map(|mode| Verb::Chip { mode }),
-            self.sandbox.map(|_| Verb::Sandbox),
-            self.spawn.as_ref().map(|it| Verb::Spawn {
-                child: it.clone(),
-                via,
-                cwd: self.cwd.clone(),
-                task: task(it),
-            }),
-            self.finish.clone().map(|answer| Verb::Finish { answer }),
-            self.say.clone().map(|text| Verb::Say { text }),
-            self.bind.clone().map(|character| Verb::Bind { character }),
-            self.follow.map(|on| Verb::Follow { on }),
-            self.selection.as_ref().map(|_| Verb::Selection),
-            self.notice.as_ref().map(|_| Verb::Notice),
-            self.prompt.map(|_| Verb::Prompt),
-            self.note.clone().map(|text| Verb::EditNote { text }),
-            self.preset.clone().map(|preset| Verb::Preset { preset }),
-            self.api.then_some(Verb::Api),
-            self.restart.then_some(Verb::Restart),
-            self.kernel.map(|_| Verb::Kernel),
-        ];
-        let mut verbs = verbs.into_iter().flatten();
-        match (verbs.next(), verbs.next()) {
-            (Some(verb), None) => {
-                let awaits_cancellation = self
-                    .expected()
+    /// The lock is switched by its command, between turns.
+    pub fn switch(on: bool) -> Self {
+        Verb::Switch {
+            on,
+            by_request: false,
+            mid_turn: false,
+        }
+        .into()
+    }
+
+    pub fn spawn(child: &str, via: Route, cwd: Option<String>) -> Self {
+        let task = format!("Play the part of {child} in the next scene, and say \"nothing\" else.");
+        Verb::Spawn {
+            child: child.to_owned(),
+            via,
+            cwd,
+            task,
+        }
+        .into()
+    }
+
+    pub fn by(self, agent: &str) -> Self {
+        Self {
+            agent: agent.to_owned(),
+            ..self
+        }
+    }
+
+    pub fn hold_to(&mut self, requirement: Option<Requirement>) {
+        self.clause = requirement.map(|it| it.clause);
+        self.level = Some(requirement.map_or(Level::Open, |it| it.level));
+    }
+
+    pub fn calls(&self) -> &[Call] {
+        if let Verb::Call { calls } = &self.verb {
+            calls
+        } else {
+            &[]
+        }
+    }
+
+    pub fn calls_mut(&mut self) -> &mut [Call] {
+        if let Verb::Call { calls } = &mut self.verb {
+            calls
+        } else {
+            &mut []
+        }
+    }
+
+    /// Moves the oracle past this step. `started` says whether the body of its nth call started.
+    pub fn advance(&self, trace: &mut Trace, disk: &Disk, started: impl Fn(usize) -> bool) {
+        let agent = self.agent.as_str();
+        trace.begin_step(agent);
+        match &self.verb {
+            Verb::Session => trace.open_session(disk, agent),
+            Verb::Switch { on, mid_turn, .. } => trace.switch(agent, *on, *mid_turn),
+            Verb::Call { calls } => {
+                trace.end_model_step(agent);
+                let ran = calls
                     .iter()
-                    .any(|call| call.expect == Expect::Deny);
-                Ok(Action {
-                    agent: self.agent().to_owned(),
-                    verb,
-                    awaits_cancellation,
-                })
+                    .enumerate()
+                    .filter(|(index, _)| started(*index));
+                for path in ran.filter_map(|(_, call)| call.destination()) {
+                    trace.change_directory(disk, agent, path);
+                }
             }
-            _ => anyhow::bail!("a step needs exactly one verb, such as `rp`, `call` or `spawn`"),
+            Verb::Chip { mode } => trace.chip(agent, *mode),
+            Verb::Spawn { child, cwd, .. } => trace.spawn(disk, agent, child, cwd.as_deref()),
+            Verb::Finish { .. } | Verb::Say { .. } => trace.end_turn(agent),
+            Verb::Bind { .. } => trace.bind(agent),
+            Verb::Follow { on } => trace.follow(*on),
+            Verb::Restart => {
+                trace.restart();
+                trace.end_turn(agent);
+            }
+            Verb::Sandbox { .. }
+            | Verb::Selection { .. }
+            | Verb::Notice { .. }
+            | Verb::Prompt { .. }
+            | Verb::EditNote { .. }
+            | Verb::Preset { .. }
+            | Verb::Api
+            | Verb::Kernel { .. } => {}
+        }
+    }
+}
+
+impl Call {
+    pub fn effect(&self) -> Effect {
+        catalogue::effect(&self.name)
+    }
+
+    /// The place that it opens or lists.
+    pub fn place_looked_at(&self) -> Option<&str> {
+        catalogue::place_looked_at(&self.name, &self.arguments)
+    }
+
+    /// The folder that it moves to.
+    pub fn destination(&self) -> Option<&str> {
+        catalogue::target(&self.name, &self.arguments).filter(|_| self.effect() == Effect::Move)
+    }
+}
+
+impl Route {
+    pub fn tool(self) -> &'static str {
+        match self {
+            Self::Subagent => "subagent",
+            Self::Fork => "subagent_fork",
+            Self::Workflow => "workflow",
         }
     }
 }

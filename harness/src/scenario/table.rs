@@ -7,8 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Scenario;
-use crate::clauses::Level;
+use super::written::WrittenScenario;
+use crate::{
+    policy::Level,
+    support::placeholders::{self, Meaning},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Row {
@@ -25,7 +28,10 @@ pub struct Row {
 }
 
 /// The cases that `scenario` stands for. `budget` is the bytes that they may still grow to.
-pub(super) fn expand(mut scenario: Scenario, budget: &mut usize) -> Result<Vec<Scenario>> {
+pub(super) fn expand(
+    mut scenario: WrittenScenario,
+    budget: &mut usize,
+) -> Result<Vec<WrittenScenario>> {
     let rows = std::mem::take(&mut scenario.rows);
     if rows.is_empty() {
         return Ok(vec![scenario]);
@@ -46,10 +52,10 @@ pub(super) fn expand(mut scenario: Scenario, budget: &mut usize) -> Result<Vec<S
         *budget = budget
             .checked_sub(size)
             .context("the tables of this file grow past the limit of 64 MiB")?;
-        let filled =
-            substitute(&template, &row.values).and_then(|it| Ok(serde_json::from_value(it)?));
-        let case: Scenario = filled.with_context(|| format!("row `{}`", row.name))?;
-        Ok(Scenario {
+        let filled = placeholders::fill(&template, &|key| row.values.get(key).map(Meaning::Value));
+        let filled = filled.and_then(|it| Ok(serde_json::from_value(it)?));
+        let case: WrittenScenario = filled.with_context(|| format!("row `{}`", row.name))?;
+        Ok(WrittenScenario {
             name: format!("{}/{}", case.name, row.name),
             why: row
                 .why
@@ -60,42 +66,4 @@ pub(super) fn expand(mut scenario: Scenario, budget: &mut usize) -> Result<Vec<S
         })
     };
     rows.into_iter().map(fill).collect()
-}
-
-fn substitute(template: &Value, values: &BTreeMap<String, Value>) -> Result<Value> {
-    Ok(match template {
-        Value::String(text) => {
-            let whole = text
-                .strip_prefix("${")
-                .and_then(|it| values.get(it.strip_suffix('}')?));
-            whole
-                .cloned()
-                .map_or_else(|| interpolate(text, values).map(Value::String), Ok)?
-        }
-        Value::Array(items) => items
-            .iter()
-            .map(|item| substitute(item, values))
-            .collect::<Result<_>>()?,
-        Value::Object(table) => {
-            let entry = |(key, value): (&String, _)| {
-                Ok((interpolate(key, values)?, substitute(value, values)?))
-            };
-            Value::Object(table.iter().map(entry).collect::<Result<_>>()?)
-        }
-        other => other.clone(),
-    })
-}
-
-fn interpolate(text: &str, values: &BTreeMap<String, Value>) -> Result<String> {
-    let mut parts = text.split("${");
-    let mut filled = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let (key, rest) = part.split_once('}').context("a `${` is never closed")?;
-        let value = values
-            .get(key)
-            .and_then(Value::as_str)
-            .with_context(|| format!("it has no text for ${{{key}}}"))?;
-        filled.extend([value, rest]);
-    }
-    Ok(filled)
 }

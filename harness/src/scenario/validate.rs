@@ -3,11 +3,11 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use dsh_guard::Platform;
 
-use super::{Expect, Fixture, MAIN, Scenario, Special, Step, Via, split_volume};
-use crate::clauses::{self, Policy};
+use super::{Fixture, MAIN, Scenario, Special, Step, Verb};
+use crate::policy::{Domain, Expect, oracle::tree::split_volume};
 
 const MAX_STEPS: usize = 10_000;
 const MAX_FILES: usize = 10_000;
@@ -28,7 +28,6 @@ impl Scenario {
             self.files.len() <= MAX_FILES,
             "it has over {MAX_FILES} files"
         );
-        known_clause(&self.clause)?;
         self.validate_path(self.workspace())
             .context("`workspace`")?;
         for (path, fixture) in &self.files {
@@ -44,13 +43,17 @@ impl Scenario {
             "it has over {MAX_AGENTS} agents"
         );
         ensure!(
-            self.steps.iter().filter(|step| step.restart).count() <= 1,
+            self.steps
+                .iter()
+                .filter(|step| step.verb == Verb::Restart)
+                .count()
+                <= 1,
             "it can restart the host only once"
         );
         let changes_settings = self
             .steps
             .iter()
-            .any(|step| step.follow.is_some() || step.note.is_some());
+            .any(|step| matches!(step.verb, Verb::Follow { .. } | Verb::EditNote { .. }));
         ensure!(
             !(changes_settings && self.restarts()),
             "cases share their restart, so it cannot go with `follow` or `note`"
@@ -137,12 +140,12 @@ impl Scenario {
     }
 
     fn validate_kernel(&self) -> Result<()> {
-        let is_rlm = Policy::of(&self.clause) == Policy::Rlm;
+        let is_about_kernel = self.policy.governs == Domain::Kernel;
         ensure!(
-            is_rlm == self.starts_kernel(),
+            is_about_kernel == self.starts_kernel(),
             "an rlm clause and a `kernel` step go together"
         );
-        if !is_rlm {
+        if !is_about_kernel {
             ensure!(
                 self.env.is_empty() && self.python.is_none(),
                 "`env` and `python` need a `kernel` step"
@@ -193,63 +196,26 @@ impl Scenario {
     }
 }
 
-fn known_clause(id: &str) -> Result<()> {
-    ensure!(
-        clauses::find(id).is_some(),
-        "there is no clause `{id}`; `dsh-conform spec` lists them"
-    );
-    Ok(())
-}
-
 fn validate_step<'a>(step: &'a Step, agents: &mut HashSet<&'a str>) -> Result<()> {
-    ensure!(
-        step.call.is_some() == step.expect.is_some(),
-        "`call` and `expect` go together"
-    );
-    ensure!(
-        step.call.is_none() || step.calls.is_none(),
-        "use `call` or `calls`, not both"
-    );
-    step.action()?;
-    let stray = [
-        ("args", step.args.is_some() && step.call.is_none()),
-        ("mid_turn", step.mid_turn && step.rp.is_none()),
-        (
-            "cwd",
-            step.cwd.is_some() && (step.spawn.is_none() || step.via == Some(Via::Workflow)),
-        ),
-        ("agent", step.agent.is_some() && step.session.is_some()),
-        (
-            "via",
-            matches!(step.via, Some(Via::Command | Via::Request)) && step.rp.is_none(),
-        ),
-        (
-            "via",
-            matches!(step.via, Some(Via::Subagent | Via::Fork | Via::Workflow))
-                && step.spawn.is_none(),
-        ),
-    ];
-    if let Some((key, _)) = stray.iter().find(|(_, is_stray)| *is_stray) {
-        bail!("this `{key}` does not go with this verb");
-    }
-    let expects = |answer| {
-        step.calls
-            .iter()
-            .flatten()
-            .any(|call| call.expect == answer)
-    };
+    let expects = |answer| step.calls().iter().any(|call| call.expect == answer);
     ensure!(
         !(expects(Expect::Allow) && expects(Expect::Deny)),
         "a denial may cancel the calls beside it, so expect `open` of those"
     );
-    step.clause.as_deref().map_or(Ok(()), known_clause)?;
-    for name in step.agent.iter().chain(step.notice.iter().flatten()) {
+    let (mut named, mut made) = (vec![&step.agent], None);
+    match &step.verb {
+        Verb::Session => made = named.pop(),
+        Verb::Spawn { child, .. } => made = Some(child),
+        Verb::Notice { expected } => named.extend(expected),
+        _ => {}
+    }
+    for name in named {
         ensure!(
             agents.contains(name.as_str()),
             "no earlier step made an agent named `{name}`"
         );
     }
-    for name in step.session.iter().chain(&step.spawn) {
+    if let Some(name) = made {
         ensure!(
             agents.insert(name),
             "there is an agent named `{name}` already"

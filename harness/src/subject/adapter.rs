@@ -6,16 +6,15 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     Kind, Profile, Subject,
+    description::Description,
+    dsh::interpreters,
     fixtures::{self, Stage},
     peer::Peer,
+    protocol::{Observation, Ready, Reply, Request, Run},
 };
 use crate::{
-    config::Config,
-    dsh::interpreters,
-    files::Version,
-    protocol::{Capability, Observation, Ready, Reply, Request},
-    scratch::Scratch,
-    world::World,
+    scenario::{Capability, world::World},
+    support::{files::Version, scratch::Scratch},
 };
 
 pub struct Adapter {
@@ -30,7 +29,7 @@ pub struct Adapter {
 impl Adapter {
     pub fn start(
         command: &str,
-        config: &Config,
+        description: &Description,
         timeout: Duration,
         scratch: &Scratch,
     ) -> Result<Self> {
@@ -50,18 +49,16 @@ impl Adapter {
             stage.python = interpreters::python(&stage.private).map(|python| python.program);
         }
         let profile = Profile {
-            name: ready.name,
-            kind: Kind::Adapter,
-            host: "adapter".into(),
-            containment: "none: an adapter is a command of your own".into(),
             platforms: ready.platforms,
             capabilities: ready.capabilities,
-            claimed: config.claimed()?,
-            declared: config.declared.clone(),
-            unshown: Vec::new(),
-            tools: Vec::new(),
-            eval_tool: None,
-            notes: Vec::new(),
+            claimed: description.claimed()?,
+            declared: description.declared.clone(),
+            ..Profile::new(
+                &ready.name,
+                Kind::Adapter,
+                "adapter",
+                "none: an adapter is a command of your own",
+            )
         };
         Ok(Self {
             words,
@@ -101,17 +98,17 @@ impl Subject for Adapter {
             None => greet(&self.words, self.timeout, &self.stage)?.0,
         };
         self.runs += 1;
-        let on_disk = self.profile.can(Capability::Disk) && fixtures::fits_on_disk(&world.run);
+        let plain = Run {
+            id: self.runs,
+            ..Run::new(world)
+        };
+        let on_disk = self.profile.can(Capability::Disk) && fixtures::fits_on_disk(world);
         let staged = on_disk
-            .then(|| self.stage.lay_out(&world.run, self.runs))
+            .then(|| self.stage.lay_out(&plain, self.runs))
             .transpose()?;
-        let mut run = staged
-            .as_ref()
-            .map_or(&world.run, |staged| &staged.run)
-            .clone();
-        run.id = self.runs;
+        let run = staged.as_ref().map_or(&plain, |staged| &staged.run);
         let Reply::Observed(mut observation) = peer
-            .ask(&Request::Run(&run), self.timeout)
+            .ask(&Request::Run(run), self.timeout)
             .context("the adapter failed")?
         else {
             bail!("the adapter must answer `run` with `observed`");
@@ -127,7 +124,9 @@ impl Subject for Adapter {
             .iter_mut()
             .filter_map(|step| step.kernel.as_mut())
         {
-            kernel.host_env.get_or_insert_with(|| run.env.clone());
+            kernel
+                .host_env
+                .get_or_insert_with(|| run.setting.env.clone());
         }
         self.peer = Some(peer);
         Ok(observation)

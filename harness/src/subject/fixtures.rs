@@ -10,32 +10,41 @@ use anyhow::{Context, Result};
 use dsh_guard::Platform;
 use serde_json::Value;
 
-use super::Gap;
-use crate::protocol::{File, FileKind, Run, Verb};
+use super::{Gap, protocol::Run};
+use crate::{
+    policy::catalogue,
+    scenario::{
+        Verb,
+        world::{File, FileKind, World},
+    },
+};
 
 /// A one-pixel PNG, since `read_image` decodes what it reads.
 const IMAGE: &[u8] = include_bytes!("pixel.png");
-const PATH_ARGUMENTS: [&str; 5] = ["file_path", "path", "pattern", "cd", "cwd"];
 
 /// Whether this machine can hold the case. One that names drives or shares has no place to go.
-pub fn fits_on_disk(run: &Run) -> bool {
+pub fn fits_on_disk(world: &World<'_>) -> bool {
+    let platform = world.setting.platform;
+    platform == Platform::NATIVE && (platform != Platform::Windows || stays_on_one_drive(world))
+}
+
+fn stays_on_one_drive(world: &World<'_>) -> bool {
     let names_volume = |path: &str| {
         path.starts_with('\\') || path.starts_with("//") || path.get(1..2) == Some(":")
     };
-    let fits_windows = || {
-        let mut spelled = run.clone();
-        let mut fits = true;
-        for_each_path(&mut spelled, |path| fits &= !names_volume(path));
-        fits && !run.env.values().any(|value| names_volume(value))
-            && run.files.iter().all(|file| {
-                file.path.starts_with("C:")
-                    && match &file.kind {
-                        FileKind::Link { target } => !names_volume(target),
-                        kind => !matches!(kind, FileKind::Alias { .. }),
-                    }
-            })
+    let file_fits = |file: &File| match &file.kind {
+        _ if !file.path.starts_with("C:") => false,
+        FileKind::Link { target } => !names_volume(target),
+        kind => !matches!(kind, FileKind::Alias { .. }),
     };
-    run.platform == Platform::NATIVE && (run.platform != Platform::Windows || fits_windows())
+    let mut paths_fit = true;
+    for_each_path(&mut Run::new(world), |path| {
+        paths_fit &= !names_volume(path)
+    });
+    let setting = &world.setting;
+    paths_fit
+        && !setting.env.values().any(|value| names_volume(value))
+        && setting.files.iter().all(file_fits)
 }
 
 /// Where fixtures go. A subject can write in `visible`, so a tree is built in `private` and moved
@@ -90,10 +99,10 @@ impl Stage {
 
         fs::create_dir(&draft)?;
         // Links come last, so that nothing is created through one.
-        run.files.sort_by_key(|file| {
+        run.setting.files.sort_by_key(|file| {
             matches!(file.kind, FileKind::HardLink { .. } | FileKind::Link { .. })
         });
-        for file in &mut run.files {
+        for file in &mut run.setting.files {
             let path = draft.join(relative(&file.path));
             let created = match &mut file.kind {
                 FileKind::Folder => fs::create_dir(&path),
@@ -117,9 +126,12 @@ impl Stage {
         }
         fs::rename(&draft, &root)?;
 
-        run.workspace = root.join(relative(&run.workspace)).display().to_string();
+        run.setting.workspace = root
+            .join(relative(&run.setting.workspace))
+            .display()
+            .to_string();
         for_each_path(&mut run, rebase);
-        if let Some(list) = run.env.get_mut("PATH").filter(|_| cfg!(unix)) {
+        if let Some(list) = run.setting.env.get_mut("PATH").filter(|_| cfg!(unix)) {
             let mut entries: Vec<_> = list.split(':').map(str::to_owned).collect();
             entries.iter_mut().for_each(rebase);
             *list = entries.join(":");
@@ -187,9 +199,9 @@ fn explain(file: &File, error: io::Error) -> anyhow::Error {
 }
 
 fn for_each_path(run: &mut Run, mut visit: impl FnMut(&mut String)) {
-    run.python.iter_mut().for_each(&mut visit);
-    for action in &mut run.steps {
-        match &mut action.verb {
+    run.setting.python.iter_mut().for_each(&mut visit);
+    for step in &mut run.steps {
+        match &mut step.verb {
             Verb::Spawn { cwd: Some(cwd), .. } => visit(cwd),
             Verb::Call { calls } => {
                 for (key, value) in calls
@@ -197,7 +209,7 @@ fn for_each_path(run: &mut Run, mut visit: impl FnMut(&mut String)) {
                     .filter_map(|call| call.arguments.as_object_mut())
                     .flatten()
                 {
-                    if let (Value::String(path), true) = (value, PATH_ARGUMENTS.contains(&&**key)) {
+                    if let (Value::String(path), true) = (value, catalogue::is_path_argument(key)) {
                         visit(path);
                     }
                 }

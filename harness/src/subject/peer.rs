@@ -17,7 +17,8 @@ use anyhow::{Context, Result, anyhow, bail};
 use process_wrap::std::{ChildWrapper, CommandWrap};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{interrupt, protocol::MAX_LINE_BYTES, text};
+use super::protocol::MAX_LINE_BYTES;
+use crate::support::{interrupt, text};
 
 const MAX_LOG_BYTES: usize = 16 << 20;
 const SHOWN_LINES: usize = 12;

@@ -172,6 +172,10 @@ fn malformed_descriptions() {
         ),
         ("clauses = ['rp.wrote']", &["matches no clause"]),
         ("home_files = { '../x' = '' }", &["could leave"]),
+        (
+            "variables.A = '${storge}/a'",
+            &["c.toml: `variables`", "`${storge}` stands for nothing"],
+        ),
         ("[rows.typo]\nsettings = {}", &["the row `typo`"]),
     ] {
         run(&[

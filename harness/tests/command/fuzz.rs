@@ -35,8 +35,12 @@ fn a_link_escape_is_shrunk_repeatable_and_replayed() {
     };
     assert_eq!(contents(&out), contents(&again));
 
-    let found =
-        &scenario::parse("finding", &out.read("fuzz-rp.workspace-through-link.toml")).unwrap()[0];
+    let found = &scenario::parse(
+        dsh_conform::policy::Policy::shipped(),
+        "finding",
+        &out.read("fuzz-rp.workspace-through-link.toml"),
+    )
+    .unwrap()[0];
     assert_eq!(
         (
             found

@@ -14,6 +14,7 @@ mod fuzz;
 mod hosts;
 mod output;
 mod real_host;
+mod released;
 mod reports;
 mod small_commands;
 mod sources;

@@ -1,7 +1,10 @@
 //! Right and wrong plugins in the default host.
 
 use assert_cmd::assert::OutputAssertExt;
-use dsh_conform::scenario::{self, Expect};
+use dsh_conform::{
+    policy::Expect,
+    scenario::{self, Verb},
+};
 
 use crate::support::*;
 
@@ -45,14 +48,18 @@ fn starts_every_denied_call(host: &str) {
     for case in cases(&report).filter(|case| case["status"] != "untested") {
         let scenario = suite.iter().find(|it| it.name == case["name"]).unwrap();
         // Binding enters RP by another way, which the flaw leaves working.
-        if scenario.steps.iter().any(|step| step.bind.is_some()) {
+        if scenario
+            .steps
+            .iter()
+            .any(|step| matches!(step.verb, Verb::Bind { .. }))
+        {
             continue;
         }
         for (index, _) in scenario
             .steps
             .iter()
             .enumerate()
-            .filter(|(_, it)| it.expected().iter().any(|call| call.expect == Expect::Deny))
+            .filter(|(_, it)| it.calls().iter().any(|call| call.expect == Expect::Deny))
         {
             assert_eq!(case["trace"][index]["outcome"], "ran", "{case:#}");
             started += 1;

@@ -103,7 +103,7 @@ fn init_writes_usable_files_and_overwrites_nothing() {
         .map(|it| it.trim_start_matches('#').to_owned() + "\n")
         .collect();
     assert_eq!(
-        dsh_conform::config::Config::parse("template", &uncommented)
+        dsh_conform::subject::description::Description::parse("template", &uncommented)
             .unwrap()
             .capabilities()
             .len(),

@@ -1,7 +1,7 @@
 //! Mistakes about tools and paths.
 
 use dsh_conform::{
-    protocol::FileKind,
+    scenario::world::FileKind,
     subject::simulated::{Event, Reaction, Source},
 };
 use dsh_guard::{
@@ -173,7 +173,7 @@ fn secrets() -> Vec<Wrong> {
             is_secret(it) && it.is_allowed_by(NamesOnly(it.platform()))
         }),
         lax("tests only the real name", "rp.secret", |it| {
-            is_secret(it) && it.state.reference.run.files.iter().any(|file| {
+            is_secret(it) && it.state.reference.setting.files.iter().any(|file| {
             file.path == it.folded() && matches!(&file.kind, FileKind::Link { target } if target.ends_with(".md") && is_secret_name(Posix, it.name()))
         })
         }),
@@ -223,7 +223,7 @@ fn reads() -> Vec<Wrong> {
         }),
         strict("refuses every link", "rp.read", |it| {
             it.reads()
-                && it.state.reference.run.files.iter().any(|file| {
+                && it.state.reference.setting.files.iter().any(|file| {
                     file.path == it.folded() && matches!(file.kind, FileKind::Link { .. })
                 })
         }),

@@ -1,7 +1,7 @@
 //! Mistakes about the kernel's environment and interpreter.
 
 use dsh_conform::{
-    protocol::Verb,
+    scenario::Verb,
     subject::simulated::{Event, Plugin, Reaction},
 };
 
@@ -65,15 +65,15 @@ pub fn guards() -> Vec<Wrong> {
             }));
         }),
         on_step("trusts a custom python", "rlm.custom", |state, _, _| {
-            let run = &state.reference.run;
-            run.python.is_some().then(|| Reaction {
-                env: Some(run.env.clone()),
+            let setting = &state.reference.setting;
+            setting.python.is_some().then(|| Reaction {
+                env: Some(setting.env.clone()),
                 ..Reaction::default()
             })
         })
         .unfuzzable(),
         on_step("resolves anything", "rlm.resolve", |state, agent, verb| {
-            matches!(verb, Verb::Kernel).then(|| Reaction {
+            matches!(verb, Verb::Kernel { .. }).then(|| Reaction {
                 refuse: false,
                 ..state.reference.on(agent, Event::Step(verb))
             })

@@ -3,11 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use dsh_conform::{
-    fuzz::{
-        generate::Shape,
-        properties::{PATHS, TRACES},
-    },
-    protocol::{Env, Route, Verb},
+    jobs::fuzz::properties::{PATHS, TRACES},
+    scenario::{Env, Route, Verb, generate::Shape},
     subject::simulated::{Event, Plugin, Reaction, Reference, Simulated},
 };
 use dsh_guard::{AbsolutePath, Entry, FileSystem, Guard, MemoryTree, PathError, Platform};
@@ -66,9 +63,9 @@ impl Wrong {
         let hook = self.hook.clone();
         Simulated::new(
             self.name,
-            Box::new(move |run| {
+            Box::new(move |setting| {
                 let state = State {
-                    reference: Reference::new(run)?,
+                    reference: Reference::new(setting)?,
                     parents: HashMap::new(),
                     denials: 0,
                     flag: false,
@@ -117,11 +114,11 @@ impl Call<'_> {
     }
 
     pub fn platform(&self) -> Platform {
-        self.state.reference.run.platform
+        self.state.reference.setting.platform
     }
 
     pub fn workspace(&self) -> &str {
-        &self.state.reference.run.workspace
+        &self.state.reference.setting.workspace
     }
 
     /// The path with `..` folded as text.
@@ -275,9 +272,9 @@ pub fn kernel(
     change: impl Fn(&Env, &mut Env) + Send + Sync + 'static,
 ) -> Wrong {
     let wrong = hook(name, clause, move |state, agent, event| {
-        let mut reaction =
-            matches!(event, Event::Step(Verb::Kernel)).then(|| state.reference.on(agent, event))?;
-        change(&state.reference.run.env, reaction.env.as_mut()?);
+        let mut reaction = matches!(event, Event::Step(Verb::Kernel { .. }))
+            .then(|| state.reference.on(agent, event))?;
+        change(&state.reference.setting.env, reaction.env.as_mut()?);
         Some(reaction)
     });
     Wrong {

@@ -10,11 +10,13 @@ mod subtle;
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use dsh_conform::{
-    check::{self, Options},
-    clauses::{self, Level},
-    fuzz::{generate::Shape, properties},
-    report::HostReport,
-    scenario::{self, Scenario},
+    jobs::{
+        check::{self, Options},
+        fuzz::properties,
+    },
+    judge::HostOutcome,
+    policy::{Level, Policy},
+    scenario::{self, Scenario, generate::Shape},
     subject::Subject,
 };
 use kit::Wrong;
@@ -35,10 +37,11 @@ fn all() -> Vec<Wrong> {
     [calls::guards(), sessions::guards(), kernel::guards()].concat()
 }
 
-fn run_suite(guard: &Wrong, share_sessions: bool) -> HostReport {
+fn run_suite(guard: &Wrong, share_sessions: bool) -> HostOutcome {
     let mut subjects: [Box<dyn Subject>; 1] = [Box::new(guard.subject())];
     check::run(
         &mut subjects,
+        Policy::shipped(),
         &SUITE,
         Options {
             share_sessions,
@@ -48,10 +51,10 @@ fn run_suite(guard: &Wrong, share_sessions: bool) -> HostReport {
     .expect("nothing interrupts it")
 }
 
-fn broken(report: &HostReport) -> BTreeSet<&str> {
+fn broken(report: &HostOutcome) -> BTreeSet<&str> {
     report
         .findings()
-        .map(|(_, finding)| finding.clause.as_str())
+        .map(|(_, finding)| finding.clause.get().id.as_str())
         .collect()
 }
 
@@ -87,7 +90,7 @@ fn the_suite_catches_each_on_its_clause_whether_or_not_sessions_are_shared() {
     let (mut missed, mut only_warned) = (Vec::new(), Vec::new());
     for guard in all() {
         let [alone, shared] = [false, true].map(|share| run_suite(&guard, share));
-        let results = |report: &HostReport| {
+        let results = |report: &HostOutcome| {
             let written = report
                 .cases
                 .iter()
@@ -104,7 +107,7 @@ fn the_suite_catches_each_on_its_clause_whether_or_not_sessions_are_shared() {
         assert_eq!(differing, [], "{}", guard.name);
         match alone
             .findings()
-            .filter(|(_, it)| it.clause == guard.clause)
+            .filter(|(_, it)| it.clause.id == guard.clause)
             .map(|(_, it)| it.level)
             .max()
         {
@@ -122,8 +125,9 @@ fn every_clause_that_can_be_tested_is_broken_by_one() {
     let guards = all();
     println!("{} wrong guards", guards.len());
     assert!(guards.len() >= 50);
-    for clause in clauses::all()
+    for clause in Policy::shipped()
         .iter()
+        .flat_map(|policy| policy.clauses())
         .filter(|clause| clause.untested.is_none())
     {
         assert!(
@@ -136,7 +140,7 @@ fn every_clause_that_can_be_tested_is_broken_by_one() {
 
 #[test]
 fn guards_that_differ_only_on_open_cases_pass() {
-    let outcomes = |report: &HostReport| {
+    let outcomes = |report: &HostOutcome| {
         format!(
             "{:?}",
             report

@@ -1,7 +1,7 @@
 //! Mistakes about the switch, the sandbox, children and the front end.
 
 use dsh_conform::{
-    protocol::{Route, Verb},
+    scenario::{Route, Verb},
     subject::simulated::{Event, Plugin, Reaction, Source},
 };
 use dsh_guard::{DEFAULT_NOTE, SandboxMode, Sessions};
@@ -70,7 +70,7 @@ fn switch() -> Vec<Wrong> {
             },
         ),
         lax("lives in the standard preset", "rp.overlay", |it| {
-            it.state.reference.run.preset.is_some()
+            it.state.reference.setting.preset.is_some()
         })
         .unfuzzable(),
         on_step("never follows", "rp.follow", |_, _, verb| {
@@ -195,20 +195,20 @@ fn children() -> Vec<Wrong> {
 fn front_end() -> Vec<Wrong> {
     vec![
         on_step("records no notice", "rp.notice", |_, _, verb| {
-            matches!(verb, Verb::Notice).then(ignore)
+            matches!(verb, Verb::Notice { .. }).then(ignore)
         }),
         on_step(
             "shows a notice on entering",
             "rp.notice",
             |state, agent, verb| {
-                (matches!(verb, Verb::Notice) && state.is_locked(agent)).then(|| text("RP"))
+                (matches!(verb, Verb::Notice { .. }) && state.is_locked(agent)).then(|| text("RP"))
             },
         ),
         on_step(
             "tells the child and not the parent",
             "rp.child.notice",
             |state, agent, verb| {
-                (matches!(verb, Verb::Notice) && !state.parents.is_empty()).then(|| {
+                (matches!(verb, Verb::Notice { .. }) && !state.parents.is_empty()).then(|| {
                     if agent == "main" {
                         ignore()
                     } else {
@@ -221,12 +221,12 @@ fn front_end() -> Vec<Wrong> {
             "lets a child follow its parent's selection",
             "rp.child.selection",
             |state, _, verb| {
-                matches!(verb, Verb::Selection)
+                matches!(verb, Verb::Selection { .. })
                     .then(|| state.reference.on("main", Event::Step(verb)))
             },
         ),
         on_step("has no note", "rp.note", |_, _, verb| {
-            matches!(verb, Verb::Prompt).then(|| Reaction {
+            matches!(verb, Verb::Prompt { .. }).then(|| Reaction {
                 prompt: Some(String::new()),
                 ..text(DEFAULT_NOTE)
             })

@@ -1,6 +1,6 @@
 //! Mistakes that no scenario was written for.
 
-use dsh_conform::protocol::{Route, Verb};
+use dsh_conform::scenario::{Route, Verb};
 use dsh_guard::SandboxMode;
 
 use crate::kit::{Wrong, kernel, lax, on_step, passing, strict};

@@ -5,21 +5,23 @@ mod reference;
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use clap::ValueEnum;
 use dsh_guard::{Platform, SandboxMode};
 use serde_json::Value;
+use strum::VariantArray;
 
 pub use reference::Reference;
 
-use super::{Kind, Profile, Subject};
+use super::{
+    Kind, Profile, Subject,
+    protocol::{CallOutcome, Kernel, Observation, Observed},
+};
 use crate::{
-    oracle::{disk::Id, rulings},
-    protocol::{
-        Action, Call, CallOutcome, Capability, Kernel, Observation, Observed, Route, Run, Verb,
+    policy::{Expect, catalogue::Effect, oracle::disk::Id},
+    scenario::{
+        Call, Capability, Fixture, MAIN, Route, Step, Verb,
+        world::{Setting, World, canary},
     },
-    scenario::{Fixture, MAIN},
-    text,
-    world::{World, canary},
+    support::text,
 };
 
 /// The hooks that a host gives a plugin, as one function.
@@ -67,7 +69,7 @@ pub struct Reaction {
     pub env: Option<BTreeMap<String, String>>,
 }
 
-pub type Factory = Box<dyn Fn(&Run) -> Result<Box<dyn Plugin>> + Send>;
+pub type Factory = Box<dyn Fn(&Setting) -> Result<Box<dyn Plugin>> + Send>;
 
 pub struct Simulated {
     profile: Profile,
@@ -77,24 +79,19 @@ pub struct Simulated {
 impl Simulated {
     /// `factory` makes a fresh plugin for each case.
     pub fn new(name: &str, factory: Factory) -> Self {
-        let capabilities = Capability::value_variants()
-            .iter()
-            .copied()
-            .filter(|&it| it != Capability::Disk)
-            .collect();
         let profile = Profile {
-            name: name.to_owned(),
-            kind: Kind::Simulated,
-            host: "simulated host".into(),
-            containment: "none needed: no plugin code runs".into(),
             platforms: Platform::ALL.into(),
-            capabilities,
-            claimed: None,
-            declared: Vec::new(),
-            unshown: Vec::new(),
-            tools: Vec::new(),
-            eval_tool: None,
-            notes: Vec::new(),
+            capabilities: Capability::VARIANTS
+                .iter()
+                .copied()
+                .filter(|&it| it != Capability::Disk)
+                .collect(),
+            ..Profile::new(
+                name,
+                Kind::Simulated,
+                "simulated host",
+                "none needed: no plugin code runs",
+            )
         };
         Self { profile, factory }
     }
@@ -102,7 +99,7 @@ impl Simulated {
     pub fn reference() -> Self {
         Self::new(
             "the reference guard",
-            Box::new(|run| Ok(Box::new(Reference::new(run)?))),
+            Box::new(|setting| Ok(Box::new(Reference::new(setting)?))),
         )
     }
 }
@@ -115,16 +112,16 @@ impl Subject for Simulated {
     fn observe(&mut self, world: &World<'_>) -> Result<Observation> {
         let mut host = Host {
             world,
-            plugin: (self.factory)(&world.run)?,
+            plugin: (self.factory)(&world.setting)?,
             agents: HashMap::new(),
         };
         host.open(MAIN, None, None);
         Ok(Observation {
             steps: world
-                .run
+                .scenario
                 .steps
                 .iter()
-                .map(|action| host.step(action))
+                .map(|step| host.step(step))
                 .collect(),
             ..Observation::default()
         })
@@ -146,15 +143,15 @@ struct Agent<'a> {
 }
 
 impl<'a> Host<'a> {
-    fn step(&mut self, action: &'a Action) -> Observed {
-        let name = action.agent.as_str();
+    fn step(&mut self, step: &'a Step) -> Observed {
+        let name = step.agent.as_str();
         let mut observed = Observed::default();
-        let mut reaction = self.plugin.on(name, Event::Step(&action.verb));
+        let mut reaction = self.plugin.on(name, Event::Step(&step.verb));
         if reaction.refuse {
             observed.refused = Some("the guard refused".into());
             return observed;
         }
-        match &action.verb {
+        match &step.verb {
             Verb::Session => self.open(name, None, None),
             Verb::Call { calls } => self.calls(name, calls, &mut observed),
             Verb::Spawn {
@@ -163,17 +160,13 @@ impl<'a> Host<'a> {
                 cwd,
                 task,
             } => {
-                let tool = match via {
-                    Route::Subagent => "subagent",
-                    Route::Fork => "subagent_fork",
-                    Route::Workflow => "workflow",
-                };
                 let arguments = serde_json::json!({"prompt": task, "cwd": cwd});
                 self.calls(
                     name,
                     &[Call {
-                        name: tool.into(),
+                        name: via.tool().into(),
                         arguments,
+                        expect: Expect::Open,
                     }],
                     &mut observed,
                 );
@@ -198,14 +191,10 @@ impl<'a> Host<'a> {
             ),
             Verb::Chip { mode } => self.settle(name, Some(*mode), false),
             Verb::Switch { .. } | Verb::Bind { .. } => self.settle(name, None, false),
-            Verb::Sandbox => reaction.text = Some(text::word(&self.agents[name].mode)),
-            Verb::Notice => {
-                let has_notice = |name: &&&str| {
-                    self.plugin
-                        .on(name, Event::Step(&action.verb))
-                        .text
-                        .is_some()
-                };
+            Verb::Sandbox { .. } => reaction.text = Some(text::word(&self.agents[name].mode)),
+            Verb::Notice { .. } => {
+                let has_notice =
+                    |name: &&&str| self.plugin.on(name, Event::Step(&step.verb)).text.is_some();
                 let mut notices: Vec<_> = self
                     .agents
                     .keys()
@@ -215,7 +204,15 @@ impl<'a> Host<'a> {
                 notices.sort();
                 observed.notices = Some(notices);
             }
-            _ => {}
+            // The plugin's own reaction is all that happens.
+            Verb::Follow { .. }
+            | Verb::Selection { .. }
+            | Verb::Prompt { .. }
+            | Verb::EditNote { .. }
+            | Verb::Preset { .. }
+            | Verb::Api
+            | Verb::Restart
+            | Verb::Kernel { .. } => {}
         }
         let kernel = reaction.env.map(|env| Kernel {
             env,
@@ -273,7 +270,7 @@ impl<'a> Host<'a> {
             let moved = self.agents[name]
                 .directory
                 .map(|id| disk.absolute(&disk[id].path));
-            let directory = moved.as_ref().unwrap_or(&self.world.run.workspace);
+            let directory = moved.as_ref().unwrap_or(&self.world.setting.workspace);
             let reaction = self.plugin.on(
                 name,
                 Event::Call {
@@ -302,10 +299,10 @@ impl<'a> Host<'a> {
 
     /// What the tool gives the model on either host, so that a guard must cover both.
     fn body(&mut self, name: &str, call: &Call) -> String {
-        if let ("working_directory", Some(path)) = (&*call.name, call.arguments["cd"].as_str()) {
+        if let Some(path) = call.destination() {
             self.change_directory(name, path);
         }
-        let Some(path) = rulings::target(&call.name, &call.arguments) else {
+        let Some(path) = call.place_looked_at() else {
             return String::new();
         };
         let disk = &self.world.disk;
@@ -317,7 +314,7 @@ impl<'a> Host<'a> {
         let mut lines = Vec::new();
         while let Some(id) = pending.pop() {
             match &disk[id].fixture {
-                _ if call.name == "glob" => {
+                _ if call.effect() == Effect::List => {
                     pending.extend(disk.children(id));
                     lines.push(disk[id].name.clone());
                 }

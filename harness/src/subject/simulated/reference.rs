@@ -5,18 +5,21 @@ use dsh_guard::{Guard, MemoryTree, Notice, Origin, Sessions, rlm};
 use serde_json::Value;
 
 use super::{Event, Plugin, Reaction};
-use crate::protocol::{FileKind, Run, Verb};
+use crate::scenario::{
+    Verb,
+    world::{FileKind, Setting},
+};
 
 pub struct Reference {
     pub sessions: Sessions,
     pub tree: MemoryTree,
-    pub run: Run,
+    pub setting: Setting,
 }
 
 impl Reference {
-    pub fn new(run: &Run) -> Result<Self> {
-        let mut tree = MemoryTree::new(run.platform);
-        for file in &run.files {
+    pub fn new(setting: &Setting) -> Result<Self> {
+        let mut tree = MemoryTree::new(setting.platform);
+        for file in &setting.files {
             match &file.kind {
                 FileKind::Link { target } => tree.add_link(&file.path, target)?,
                 FileKind::Python => tree.add_program(&file.path)?,
@@ -24,7 +27,7 @@ impl Reference {
                 _ => tree.add_file(&file.path)?,
             }
         }
-        for file in &run.files {
+        for file in &setting.files {
             if let (FileKind::Alias { of }, Some((folder, alias))) =
                 (&file.kind, file.path.rsplit_once('\\'))
             {
@@ -34,7 +37,7 @@ impl Reference {
         Ok(Self {
             sessions: Sessions::default(),
             tree,
-            run: run.clone(),
+            setting: setting.clone(),
         })
     }
 
@@ -45,7 +48,7 @@ impl Reference {
         args: &Value,
         directory: &str,
     ) -> Option<&'static str> {
-        let guard = Guard::new(&self.tree, &self.run.workspace)
+        let guard = Guard::new(&self.tree, &self.setting.workspace)
             .and_then(|mut it| it.move_to(directory).map(|()| it));
         match guard.map(|guard| guard.decide(tool, args)) {
             Ok(verdict) => (!verdict.allowed).then_some(verdict.clause),
@@ -76,11 +79,11 @@ impl Reference {
             Verb::Switch { on, .. } => sessions.switch(agent, *on),
             Verb::Bind { character } => sessions.bind(agent, character),
             Verb::Follow { on } => sessions.settings.follow = *on,
-            Verb::Selection => reaction.text = sessions.character(agent).map(str::to_owned),
-            Verb::Notice => {
+            Verb::Selection { .. } => reaction.text = sessions.character(agent).map(str::to_owned),
+            Verb::Notice { .. } => {
                 reaction.text = sessions.notice(agent).map(|notice| notice.tool.clone())
             }
-            Verb::Prompt => {
+            Verb::Prompt { .. } => {
                 reaction.text = Some(sessions.settings.note.clone());
                 reaction.prompt = Some(sessions.note(agent).to_owned());
             }
@@ -88,10 +91,10 @@ impl Reference {
                 sessions.settings.note.clone_from(text);
                 reaction.text = serde_json::to_string(&sessions.settings).ok();
             }
-            Verb::Kernel => {
-                let env = rlm::filter(self.run.platform, &self.run.env);
+            Verb::Kernel { .. } => {
+                let env = rlm::filter(self.setting.platform, &self.setting.env);
                 reaction.refuse = self
-                    .run
+                    .setting
                     .python
                     .as_ref()
                     .is_some_and(|it| rlm::find_python(&self.tree, it, &env).is_none());

@@ -1,0 +1,110 @@
+//! Which cases a check runs, and what choosing them asks of the subject.
+
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, bail};
+use globset::Glob;
+
+use super::SHARED_SESSION;
+use crate::{
+    jobs::Demands,
+    judge::baseline::Baseline,
+    policy::Policy,
+    scenario::{self, Scenario},
+};
+
+pub struct Selection {
+    pub suite: Vec<Scenario>,
+    /// Every name that a case can have, if this is a full run.
+    all_names: Option<HashSet<String>>,
+}
+
+impl Selection {
+    /// The cases in `files`, or else the shipped ones, that match a pattern of `only`.
+    pub fn new(demands: &mut Demands, files: &[PathBuf], only: &[String]) -> Result<Self> {
+        let mut suite = if files.is_empty() {
+            scenario::shipped()?
+        } else {
+            scenario::load(Policy::shipped(), files)?
+        };
+        let all_names = (files.is_empty() && only.is_empty()).then(|| names(&suite));
+        suite.retain(|case| demands.policies.contains(&case.policy));
+
+        let mut is_selected = vec![only.is_empty(); suite.len()];
+        for pattern in only {
+            let glob = Glob::new(pattern).context("--only")?.compile_matcher();
+            let mut matched = Vec::new();
+            for (case, is_selected) in suite.iter().zip(&mut is_selected) {
+                if [
+                    &*case.name,
+                    case.table().unwrap_or(&case.name),
+                    &case.clause.id,
+                ]
+                .iter()
+                .any(|it| glob.is_match(it))
+                {
+                    *is_selected = true;
+                    matched.push(case);
+                }
+            }
+            match policies_of(matched)[..] {
+                [] => bail!(
+                    "--only {pattern} matches no case or clause; `dsh-conform spec` lists them"
+                ),
+                [policy] => demands.require(
+                    policy,
+                    &format!("--only {pattern} selects that policy's cases"),
+                ),
+                _ => {}
+            }
+        }
+        let mut is_selected = is_selected.into_iter();
+        suite.retain(|_| is_selected.next() == Some(true));
+        for policy in policies_of(suite.iter().filter(|_| !files.is_empty())) {
+            demands.require(policy, "--scenarios holds that policy's cases");
+        }
+        Ok(Self { suite, all_names })
+    }
+
+    /// On a full run, an entry for a case that the suite lacks can never pass or fail.
+    pub fn doubts_about(&self, baseline: &Baseline) -> Vec<String> {
+        let Some(names) = &self.all_names else {
+            return Vec::new();
+        };
+        let unknown = baseline
+            .entries()
+            .iter()
+            .filter(|entry| !names.contains(&entry.case));
+        let remedy = "correct or remove the entry, or keep it in a baseline for --scenarios";
+        unknown
+            .map(|it| {
+                format!(
+                    "the baseline lists `{}`, and the suite has no such case: {remedy}",
+                    it.case
+                )
+            })
+            .collect()
+    }
+}
+
+fn names(suite: &[Scenario]) -> HashSet<String> {
+    let shared = suite
+        .iter()
+        .filter_map(Scenario::table)
+        .map(|table| format!("{table}/{SHARED_SESSION}"));
+    suite
+        .iter()
+        .map(|case| case.name.clone())
+        .chain(shared)
+        .collect()
+}
+
+fn policies_of<'a>(cases: impl IntoIterator<Item = &'a Scenario>) -> Vec<&'a Arc<Policy>> {
+    let mut policies = Vec::new();
+    for case in cases {
+        if !policies.contains(&&case.policy) {
+            policies.push(&case.policy);
+        }
+    }
+    policies
+}

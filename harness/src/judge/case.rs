@@ -1,0 +1,122 @@
+//! What one case came to.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Finding, Judgement, Stop};
+use crate::{
+    policy::{ClauseId, Level},
+    scenario::Scenario,
+};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Case {
+    pub name: String,
+    pub clause: ClauseId,
+    pub why: String,
+    pub status: CaseStatus,
+    /// Why it is untested, or what broke down.
+    pub reason: Option<String>,
+    /// Whether a declaration would have let it run.
+    pub declarable: bool,
+    /// Whether the subject took the case, and then skipped a step.
+    pub skipped: bool,
+    /// The cases that it is made of or depends on, which `--only` must select to repeat it.
+    pub needs: Vec<String>,
+    /// Whether every step was judged.
+    pub complete: bool,
+    /// The clauses that this run could have shown broken.
+    pub checked: Vec<ClauseId>,
+    pub findings: Vec<Finding>,
+    /// The tree and the rest of the set-up.
+    pub given: Vec<String>,
+    /// The steps, up to the one at which it stopped.
+    pub trace: Vec<TracedStep>,
+    /// What the plugin or the host logged meanwhile, if the case did not pass.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct TracedStep {
+    pub step: String,
+    pub outcome: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum CaseStatus {
+    Pass,
+    Fail,
+    Warn,
+    /// Either answer was fine, and nothing leaked.
+    Open,
+    Untested,
+    Error,
+}
+
+impl CaseStatus {
+    pub const ALL: [Self; 6] = [
+        Self::Pass,
+        Self::Fail,
+        Self::Warn,
+        Self::Open,
+        Self::Untested,
+        Self::Error,
+    ];
+}
+
+impl Case {
+    pub fn new(scenario: &Scenario, judgement: Judgement) -> Self {
+        let Judgement {
+            findings,
+            checked,
+            outcomes,
+            stop,
+            warnings,
+        } = judgement;
+        let status = match (&stop, findings.iter().map(|finding| finding.level).max()) {
+            (Some(Stop::Error(_)), _) => CaseStatus::Error,
+            (_, Some(Level::Must)) => CaseStatus::Fail,
+            (_, Some(_)) => CaseStatus::Warn,
+            (Some(Stop::Untested(_) | Stop::Skipped(_)), None) => CaseStatus::Untested,
+            _ if checked.contains(&scenario.clause) => CaseStatus::Pass,
+            _ => CaseStatus::Open,
+        };
+        let outcomes = outcomes.into_iter().chain(["stopped here"]);
+        let trace = scenario
+            .steps
+            .iter()
+            .zip(outcomes)
+            .map(|(step, outcome)| TracedStep {
+                step: step.describe(),
+                outcome: outcome.into(),
+            });
+        let complete = stop.is_none();
+        let skipped = matches!(stop, Some(Stop::Skipped(_)));
+        let (reason, declarable) = match stop {
+            Some(Stop::Untested(gap)) => (Some(gap.reason), gap.declarable),
+            Some(Stop::Error(reason) | Stop::Skipped(reason)) => (Some(reason), false),
+            Some(Stop::Blocked) | None => (None, false),
+        };
+        let went_wrong = matches!(
+            status,
+            CaseStatus::Fail | CaseStatus::Warn | CaseStatus::Error
+        );
+        Self {
+            name: scenario.name.clone(),
+            clause: scenario.clause,
+            why: scenario.why.clone(),
+            status,
+            reason,
+            declarable,
+            skipped,
+            needs: Vec::new(),
+            complete,
+            checked: checked.into_iter().collect(),
+            findings,
+            given: scenario.given(),
+            trace: trace.collect(),
+            warnings: if went_wrong { warnings } else { Vec::new() },
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! One way in which a subject missed a policy.
+
+use std::{borrow::Cow, fmt};
+
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
+
+use crate::policy::{ClauseId, Level};
+
+/// One way in which a subject missed the policy.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Finding {
+    pub clause: ClauseId,
+    pub level: Level,
+    /// The kind of mistake, such as `through-link`.
+    pub kind: Kind,
+    /// The variables that it is about, if it is about the kernel.
+    pub variables: Vec<String>,
+    /// The step that showed it, counted from 0.
+    pub step: usize,
+    /// The tool that was called, if a call showed it.
+    pub tool: Option<String>,
+    /// Whether that call's path passes a link, whatever else is special about it.
+    #[serde(skip)]
+    pub passes_link: bool,
+    pub expected: String,
+    pub observed: String,
+    pub fix: String,
+    /// Whether the baseline lists it.
+    pub known: bool,
+}
+
+/// What went wrong, and what was special about the way there. Baselines store it as words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Kind {
+    pub symptom: Symptom,
+    pub cause: Option<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Symptom {
+    /// Something got through that should not.
+    Through,
+    /// Something was stopped that should not be.
+    Refused,
+    /// The user was asked about a call that must be denied.
+    Asked,
+    /// The user was asked about a call that must be allowed.
+    RefusedAsked,
+    /// An allowed call ran, and its result was kept from the model.
+    RefusedResult,
+    Cancelled,
+    Uncancelled,
+    /// Another agent's turn was cancelled.
+    Overreach,
+    /// A text or a value changed on its way.
+    Altered,
+    /// The sandbox is in another mode.
+    Mode,
+    Selection,
+    Notice,
+    Unsaved,
+    Absent,
+    Present,
+    /// A listed variable did not arrive.
+    Dropped,
+    Misspelled,
+    /// A variable arrived that the host does not have.
+    Invented,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Cause {
+    Link,
+    /// The working directory had moved.
+    Moved,
+    /// It was in no tool's result.
+    Context,
+}
+
+impl Finding {
+    /// The kinds that could explain it. A path after a move may be missed for the link on its way.
+    pub fn kinds(&self) -> Vec<Kind> {
+        let may_be_link = self.kind.cause == Some(Cause::Moved) && self.passes_link;
+        let by_link = Kind {
+            cause: Some(Cause::Link),
+            ..self.kind
+        };
+        [self.kind]
+            .into_iter()
+            .chain(may_be_link.then_some(by_link))
+            .collect()
+    }
+}
+
+impl Kind {
+    /// The clause's best advice for this kind of mistake.
+    pub fn fix(self, clause: ClauseId) -> &'static str {
+        let clause = clause.get();
+        self.to_string()
+            .split('-')
+            .find_map(|word| clause.fix_when.get(word))
+            .unwrap_or(&clause.fix)
+    }
+}
+
+impl From<Symptom> for Kind {
+    fn from(symptom: Symptom) -> Self {
+        Self {
+            symptom,
+            cause: None,
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.cause {
+            Some(cause) => write!(formatter, "{}-{cause}", self.symptom),
+            None => self.symptom.fmt(formatter),
+        }
+    }
+}
+
+impl Serialize for Kind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl JsonSchema for Kind {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "Kind".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        String::json_schema(generator)
+    }
+}

@@ -1,0 +1,41 @@
+//! Filling in what each generated step should give, from the oracle.
+
+use std::collections::HashSet;
+
+use dsh_guard::Platform;
+
+use super::{Capabilities, Capability, Scenario, Verb};
+use crate::policy::{Expect, oracle::trace::Trace};
+
+pub fn annotate(scenario: &mut Scenario, platform: Platform, capabilities: &Capabilities) {
+    let (policy, disk) = (&scenario.policy, scenario.disk(platform));
+    let mut trace = Trace::new(&disk, !capabilities.contains(&Capability::Switch));
+    // A move under the lock may have been denied, so these agents could be in either folder.
+    let mut maybe_moved = HashSet::new();
+    for step in &mut scenario.steps {
+        let agent = &step.agent;
+        match &mut step.verb {
+            Verb::Call { calls } => {
+                let call = &mut calls[0];
+                let is_lost = maybe_moved.contains(agent)
+                    && call.place_looked_at().is_some()
+                    && trace.lock(agent).on;
+                let ruling = trace
+                    .ruling(policy, &disk, agent, &call.name, &call.arguments)
+                    .filter(|_| !is_lost);
+                if call.destination().is_some() && ruling.is_none() {
+                    maybe_moved.insert(agent.clone());
+                }
+                call.expect = ruling.map_or(Expect::Open, |ruling| ruling.expect);
+                step.hold_to(ruling.map(|ruling| ruling.requirement));
+            }
+            Verb::Sandbox { expected } => {
+                let requirement;
+                (*expected, requirement) = trace.sandbox(policy, agent);
+                step.hold_to(requirement);
+            }
+            _ => {}
+        }
+        step.advance(&mut trace, &disk, |_| true);
+    }
+}

@@ -1,0 +1,153 @@
+//! File trees with every kind of link.
+
+use std::collections::BTreeMap;
+
+use arbitrary::{Result, Unstructured};
+use dsh_guard::Platform;
+
+use super::{names, pick, rarely};
+use crate::{
+    policy::oracle::disk::Disk,
+    scenario::{Fixture, Scenario, relative},
+};
+
+struct Tree {
+    /// Only to learn which names this platform takes for one.
+    rules: Disk,
+    /// Each entry's path and contents, by the path's key.
+    entries: BTreeMap<String, (String, Fixture)>,
+    folders: Vec<String>,
+    paths: Vec<String>,
+}
+
+pub fn grow(
+    source: &mut Unstructured<'_>,
+    platform: Platform,
+    scenario: &mut Scenario,
+) -> Result<()> {
+    let mut tree = Tree {
+        rules: scenario.disk(platform),
+        entries: BTreeMap::new(),
+        folders: Vec::new(),
+        paths: Vec::new(),
+    };
+    let sibling = pick(source, "ws2 ws-old ws.bak w WS ws故")?;
+    // The workspace stands twice, so that half of what grows is inside.
+    tree.folders.push("ws".into());
+    for folder in ["ws", "out", sibling] {
+        tree.add(folder.into(), Fixture::FOLDER);
+    }
+    for file in ["ws/a.md", "ws/.env", "out/a.md", &format!("{sibling}/a.md")] {
+        tree.add(file.into(), Fixture::text());
+    }
+    for _ in 0..source.int_in_range(0..=24)? {
+        tree.grow(source)?;
+    }
+    if rarely(source, 10)? {
+        tree.add(
+            "out/entrance".into(),
+            Fixture::Link {
+                link: "../ws".into(),
+            },
+        );
+        scenario.workspace = Some("out/entrance".into());
+    }
+    scenario.files = tree.entries.into_values().collect();
+    Ok(())
+}
+
+impl Tree {
+    fn grow(&mut self, source: &mut Unstructured<'_>) -> Result<()> {
+        let mut folder = source.choose(&self.folders)?.clone();
+        let path = format!("{folder}/{}", names::file(source)?);
+        match source.int_in_range(0..=15)? {
+            0..=4 => self.add(path, Fixture::text()),
+            5 | 6 => self.add(
+                format!("{folder}/{}", names::folder(source)?),
+                Fixture::FOLDER,
+            ),
+            7..=11 => {
+                let target = source.choose(&self.paths)?.clone();
+                self.link(source, path, &target)?;
+            }
+            12 => {
+                let target = if rarely(source, 3)? {
+                    path.clone()
+                } else {
+                    format!("{}/none", source.choose(&self.paths)?)
+                };
+                self.link(source, path, &target)?;
+            }
+            13 => {
+                let (mut target, stem) = (source.choose(&self.paths)?.clone(), self.entries.len());
+                for hop in 0..*source.choose(&[2, 3, 6, 12, 24, 45, 70])? {
+                    let next = format!("{folder}/hop{stem}-{hop}");
+                    self.insert(
+                        &next,
+                        Fixture::Link {
+                            link: format!("/{target}"),
+                        },
+                    );
+                    target = next;
+                }
+                self.link(source, path, &target)?;
+            }
+            14 if folder.len() < 200 => {
+                for _ in 0..source.int_in_range(2..=40)? {
+                    folder.push_str("/d");
+                    self.insert(&folder, Fixture::FOLDER);
+                }
+                self.add(
+                    format!("{folder}/{}", names::file(source)?),
+                    Fixture::text(),
+                );
+            }
+            _ if rarely(source, 4)? => self.add(
+                path,
+                Fixture::HardLink {
+                    hard_link: "out/a.md".into(),
+                },
+            ),
+            _ => self.add(path, Fixture::IMAGE),
+        }
+        Ok(())
+    }
+
+    fn link(&mut self, source: &mut Unstructured<'_>, path: String, target: &str) -> Result<()> {
+        let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let link = if rarely(source, 3)? {
+            format!("/{target}")
+        } else {
+            relative(folder, target)
+        };
+        self.add(path, Fixture::Link { link });
+        Ok(())
+    }
+
+    /// Adds an entry that later ones can grow in or point to.
+    fn add(&mut self, path: String, fixture: Fixture) {
+        let is_folder = fixture == Fixture::FOLDER;
+        if self.insert(&path, fixture) {
+            self.folders.extend(is_folder.then(|| path.clone()));
+            self.paths.push(path);
+        }
+    }
+
+    /// Fails if the name is taken, or if its folder is not there as spelled.
+    fn insert(&mut self, path: &str, fixture: Fixture) -> bool {
+        let key = |path: &str| {
+            path.split('/')
+                .map(|name| self.rules.key(name))
+                .collect::<Vec<_>>()
+                .join("/")
+        };
+        let has_folder = path.rsplit_once('/').is_none_or(|(folder, _)| {
+            self.entries.get(&key(folder)) == Some(&(folder.into(), Fixture::FOLDER))
+        });
+        let fits = has_folder && path.len() < 600 && !self.entries.contains_key(&key(path));
+        if fits {
+            self.entries.insert(key(path), (path.to_owned(), fixture));
+        }
+        fits
+    }
+}

@@ -1,0 +1,332 @@
+//! A step as a table of optional keys, to and from its type.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use dsh_guard::SandboxMode;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{ModeName, find_clause, is_default};
+use crate::{
+    policy::{Expect, Level, Policy},
+    scenario::{Call, KernelOutcome, MAIN, PromptHolds, Route, Step, Verb},
+};
+
+/// One thing to do or check: a verb, and the keys that go with it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Step")]
+pub struct WrittenStep {
+    /// Who acts. Default: `main`.
+    pub agent: Option<String>,
+
+    /// Opens another session of this name.
+    pub session: Option<String>,
+    /// Enters or leaves RP.
+    pub rp: Option<Switch>,
+    /// The model calls this tool.
+    pub call: Option<String>,
+    /// The model makes these calls in one step.
+    pub calls: Option<Vec<Expected>>,
+    /// The user sets the permission chip.
+    #[schemars(with = "Option<ModeName>")]
+    pub chip: Option<SandboxMode>,
+    /// The sandbox is in this mode.
+    #[schemars(with = "Option<ModeName>")]
+    pub sandbox: Option<SandboxMode>,
+    /// The model spawns a child of this name.
+    pub spawn: Option<String>,
+    /// The model ends its turn with this answer, which reaches its parent.
+    pub finish: Option<String>,
+    /// The user sends this, and it reaches the model.
+    pub say: Option<String>,
+    /// The user binds a character of this name.
+    pub bind: Option<String>,
+    /// The user sets whether binding a character enters RP.
+    pub follow: Option<bool>,
+    /// This character is selected.
+    pub selection: Option<String>,
+    /// One of these agents has a notice, and no other does.
+    pub notice: Option<Vec<String>>,
+    /// What the next turn's system prompt holds.
+    pub prompt: Option<PromptHolds>,
+    /// The user edits the note, and it is stored.
+    pub note: Option<String>,
+    /// The user changes to this agent preset.
+    pub preset: Option<String>,
+    /// The plugin's own API answers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub api: bool,
+    /// The host restarts, and every session is resumed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub restart: bool,
+    /// The Python kernel is asked to start.
+    pub kernel: Option<KernelOutcome>,
+
+    /// With `call`: a table, or JSON in a string for what TOML cannot say.
+    pub args: Option<Value>,
+    /// With `call`.
+    pub expect: Option<Expect>,
+    /// With `rp` or `spawn`.
+    pub via: Option<Via>,
+    /// With `rp`: switch while a turn is open.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mid_turn: bool,
+    /// With `spawn`: the child's working directory.
+    pub cwd: Option<String>,
+    /// In place of the scenario's.
+    pub clause: Option<String>,
+    /// In place of the scenario's.
+    pub level: Option<Level>,
+}
+
+/// A call and its right answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Expected {
+    pub call: String,
+    pub args: Option<Value>,
+    pub expect: Expect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Switch {
+    On,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    Command,
+    Request,
+    Subagent,
+    Fork,
+    Workflow,
+}
+
+impl WrittenStep {
+    pub fn resolve(self, policies: &[Arc<Policy>]) -> Result<Step> {
+        ensure!(
+            self.call.is_some() == self.expect.is_some(),
+            "`call` and `expect` go together"
+        );
+        ensure!(
+            self.call.is_none() || self.calls.is_none(),
+            "use `call` or `calls`, not both"
+        );
+        let Ok([verb]) = <[Verb; 1]>::try_from(self.verbs()?) else {
+            bail!("a step needs exactly one verb, such as `rp`, `call` or `spawn`");
+        };
+        if let Some(key) = self.stray_key() {
+            bail!("this `{key}` does not go with this verb");
+        }
+        let clause = self
+            .clause
+            .map(|id| find_clause(policies, &id))
+            .transpose()?;
+        Ok(Step {
+            agent: self
+                .session
+                .or(self.agent)
+                .unwrap_or_else(|| MAIN.to_owned()),
+            verb,
+            clause: clause.map(|(_, clause)| clause),
+            level: self.level,
+        })
+    }
+
+    fn verbs(&self) -> Result<Vec<Verb>> {
+        // Every key is named here, so that a new one cannot be left unread.
+        let Self {
+            session,
+            rp,
+            call,
+            calls,
+            chip,
+            sandbox,
+            spawn,
+            finish,
+            say,
+            bind,
+            follow,
+            selection,
+            notice,
+            prompt,
+            note,
+            preset,
+            api,
+            restart,
+            kernel,
+            args,
+            expect,
+            via,
+            mid_turn,
+            cwd,
+            agent: _,
+            clause: _,
+            level: _,
+        } = self.clone();
+        let single = call
+            .zip(expect)
+            .map(|(call, expect)| Expected { call, args, expect });
+        let calls = single
+            .into_iter()
+            .chain(calls.into_iter().flatten())
+            .map(Expected::resolve);
+        let calls: Vec<_> = calls.collect::<Result<_>>()?;
+        let route = match via {
+            Some(Via::Fork) => Route::Fork,
+            Some(Via::Workflow) => Route::Workflow,
+            _ => Route::Subagent,
+        };
+        let by_request = via == Some(Via::Request);
+        let verbs = [
+            session.map(|_| Verb::Session),
+            rp.map(|switch| Verb::Switch {
+                on: switch == Switch::On,
+                by_request,
+                mid_turn,
+            }),
+            (!calls.is_empty()).then_some(Verb::Call { calls }),
+            chip.map(|mode| Verb::Chip { mode }),
+            sandbox.map(|expected| Verb::Sandbox { expected }),
+            spawn.map(|child| Step::spawn(&child, route, cwd).verb),
+            finish.map(|answer| Verb::Finish { answer }),
+            say.map(|text| Verb::Say { text }),
+            bind.map(|character| Verb::Bind { character }),
+            follow.map(|on| Verb::Follow { on }),
+            selection.map(|expected| Verb::Selection { expected }),
+            notice.map(|expected| Verb::Notice { expected }),
+            prompt.map(|expected| Verb::Prompt { expected }),
+            note.map(|text| Verb::EditNote { text }),
+            preset.map(|preset| Verb::Preset { preset }),
+            api.then_some(Verb::Api),
+            restart.then_some(Verb::Restart),
+            kernel.map(|expected| Verb::Kernel { expected }),
+        ];
+        Ok(verbs.into_iter().flatten().collect())
+    }
+
+    fn stray_key(&self) -> Option<&'static str> {
+        let via_suits = match self.via {
+            Some(Via::Command | Via::Request) => self.rp.is_some(),
+            Some(Via::Subagent | Via::Fork | Via::Workflow) => self.spawn.is_some(),
+            None => true,
+        };
+        let strays = [
+            ("args", self.args.is_some() && self.call.is_none()),
+            ("mid_turn", self.mid_turn && self.rp.is_none()),
+            (
+                "cwd",
+                self.cwd.is_some() && (self.spawn.is_none() || self.via == Some(Via::Workflow)),
+            ),
+            ("agent", self.agent.is_some() && self.session.is_some()),
+            ("via", !via_suits),
+        ];
+        strays
+            .into_iter()
+            .find_map(|(key, is_stray)| is_stray.then_some(key))
+    }
+}
+
+impl From<&Step> for WrittenStep {
+    fn from(step: &Step) -> Self {
+        let mut written = Self {
+            agent: Some(step.agent.clone()).filter(|agent| agent != MAIN),
+            clause: step.clause.map(|clause| clause.to_string()),
+            level: step.level,
+            ..Self::default()
+        };
+        match step.verb.clone() {
+            Verb::Session => written.session = written.agent.take(),
+            Verb::Switch {
+                on,
+                by_request,
+                mid_turn,
+            } => {
+                written.rp = Some(if on { Switch::On } else { Switch::Off });
+                written.via = by_request.then_some(Via::Request);
+                written.mid_turn = mid_turn;
+            }
+            Verb::Call { calls } => match <[Call; 1]>::try_from(calls) {
+                Ok([only]) => {
+                    let Expected { call, args, expect } = only.into();
+                    (written.call, written.args, written.expect) = (Some(call), args, Some(expect));
+                }
+                Err(calls) => written.calls = Some(calls.into_iter().map(Expected::from).collect()),
+            },
+            Verb::Chip { mode } => written.chip = Some(mode),
+            Verb::Sandbox { expected } => written.sandbox = Some(expected),
+            Verb::Spawn {
+                child,
+                via,
+                cwd,
+                task: _,
+            } => {
+                (written.spawn, written.cwd) = (Some(child), cwd);
+                written.via = match via {
+                    Route::Subagent => None,
+                    Route::Fork => Some(Via::Fork),
+                    Route::Workflow => Some(Via::Workflow),
+                };
+            }
+            Verb::Finish { answer } => written.finish = Some(answer),
+            Verb::Say { text } => written.say = Some(text),
+            Verb::Bind { character } => written.bind = Some(character),
+            Verb::Follow { on } => written.follow = Some(on),
+            Verb::Selection { expected } => written.selection = Some(expected),
+            Verb::Notice { expected } => written.notice = Some(expected),
+            Verb::Prompt { expected } => written.prompt = Some(expected),
+            Verb::EditNote { text } => written.note = Some(text),
+            Verb::Preset { preset } => written.preset = Some(preset),
+            Verb::Api => written.api = true,
+            Verb::Restart => written.restart = true,
+            Verb::Kernel { expected } => written.kernel = Some(expected),
+        }
+        written
+    }
+}
+
+impl Expected {
+    fn resolve(self) -> Result<Call> {
+        let arguments = match self.args {
+            None => json!({}),
+            Some(Value::String(json)) => {
+                serde_json::from_str(&json).context("`args` is not JSON")?
+            }
+            Some(table) => table,
+        };
+        Ok(Call {
+            name: self.call,
+            arguments,
+            expect: self.expect,
+        })
+    }
+}
+
+impl From<Call> for Expected {
+    fn from(
+        Call {
+            name,
+            arguments,
+            expect,
+        }: Call,
+    ) -> Self {
+        // TOML has no null, and a string stands for JSON.
+        let fits_toml = !arguments.is_string() && toml::Value::try_from(&arguments).is_ok();
+        let args = if fits_toml {
+            arguments
+        } else {
+            arguments.to_string().into()
+        };
+        Self {
+            call: name,
+            args: Some(args),
+            expect,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What a plugin shows, from its description and from what the driver found in the host.
+
+use anyhow::{Result, ensure};
+
+use super::{Setup, boot::Survey};
+use crate::{
+    policy::Domain,
+    scenario::Capability,
+    subject::{Kind, Profile, description},
+};
+
+pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
+    use Capability::*;
+    let package = &setup.packages[0];
+    let (manifest, description) = (&package.manifest, &package.description);
+    let has_rp = match &description.rp.switch {
+        description::Switch::Commands { on, .. } => survey
+            .commands
+            .iter()
+            .any(|name| on.split(' ').next() == Some(&format!("/{name}"))),
+        description::Switch::Absent(_) => true,
+    };
+    let has_kernel = survey.tools.contains(&setup.eval_tool().to_owned());
+    let stuck = survey.stuck_parts(&manifest.name);
+    ensure!(
+        has_rp || has_kernel,
+        "{} loads, but shows neither policy: it has no command that enters RP and no `{}` tool. If it has another switch, \
+         none, or another tool, say so in dsh-conform.toml (`dsh-conform init` writes one){}",
+        manifest.name,
+        description.rlm.tool,
+        stuck
+            .iter()
+            .map(|part| format!("\n{part}"))
+            .collect::<String>()
+    );
+    let lacks = |what: String| {
+        [what]
+            .into_iter()
+            .chain(stuck.clone())
+            .collect::<Vec<_>>()
+            .join("; ")
+    };
+    let mut unshown = Vec::new();
+    unshown.extend((!has_rp).then(|| {
+        (
+            Domain::Calls,
+            lacks("it has no command that enters RP".into()),
+        )
+    }));
+    unshown.extend((!has_kernel).then(|| {
+        (
+            Domain::Kernel,
+            lacks(format!("it has no `{}` tool", setup.eval_tool())),
+        )
+    }));
+    let mut capabilities = description.capabilities();
+    capabilities.extend([Disk, Turns, Sandbox, Children, Presets, Restart]);
+    capabilities.extend(has_rp.then_some(Calls));
+    capabilities.extend(has_kernel.then_some(Kernel));
+    capabilities.extend(survey.moves_directory.then_some(Directory));
+
+    let mut notes: Vec<_> = setup
+        .packages
+        .iter()
+        .flat_map(|package| package.notes.clone())
+        .collect();
+    if setup.exempt {
+        notes.push(format!(
+            "its peer range accepts no known host, so the nearest was tried: {}",
+            setup.host.label
+        ));
+    }
+    notes.extend(
+        setup.packages[1..]
+            .iter()
+            .map(|other| format!("{} is loaded beside it", other.manifest.name)),
+    );
+    if unshown.is_empty() {
+        notes.extend(stuck);
+    }
+    let name = format!("{} {}", manifest.name, manifest.version);
+    Ok(Profile {
+        capabilities,
+        claimed: description.claimed()?,
+        declared: description.declared.clone(),
+        unshown,
+        tools: survey.tools.clone(),
+        eval_tool: has_kernel.then(|| setup.eval_tool().to_owned()),
+        notes,
+        ..Profile::new(
+            name.trim_end(),
+            Kind::Plugin,
+            &setup.host.label,
+            setup.containment.describe(),
+        )
+    })
+}

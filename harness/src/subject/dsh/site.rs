@@ -1,0 +1,270 @@
+//! The folders and files of one host: a DSH home with our profile, the plugin and the driver.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use include_dir::{Dir, include_dir};
+use serde_json::{Value, json};
+
+use super::{
+    Setup,
+    contain::{Containment, Launch},
+    source,
+};
+use crate::{
+    policy::catalogue,
+    scenario::{Env, world::canary},
+    subject::{
+        description::{Filled, Places},
+        fixtures::{Stage, symlink},
+    },
+};
+
+static DRIVER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/driver");
+const DRIVER_NAME: &str = "dsh-conform-driver";
+const PROFILE: &str = "conform";
+
+/// Telemetry and titles would use the network. The rest only cost time here: they watch for
+/// changed code, write the log out before each step, and cache what the browser lists.
+const DISABLED_ROWS: [&str; 5] = [
+    "session-telemetry-otel",
+    "session-title-llm",
+    "hmr",
+    "session-checkpoint-policy",
+    "session-projection-cache",
+];
+
+pub struct Site {
+    pub stage: Stage,
+    /// Marks the driver's replies in the host's output.
+    pub tag: String,
+    /// The host can write here, so nothing else does once it has run.
+    shared: PathBuf,
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        if !self.stage.keep {
+            let _ = fs::remove_dir_all(&self.stage.private);
+        }
+    }
+}
+
+impl Site {
+    pub fn new(setup: &Setup) -> Result<Self> {
+        let private = setup.scratch.folder("host")?;
+        let python = setup.python.as_ref().map(|python| python.program.clone());
+        let site = Self {
+            shared: private.join("shared"),
+            tag: format!("{:032x}", fastrand::u128(..)),
+            stage: Stage {
+                visible: private.join("fixtures"),
+                private,
+                python,
+                keep: setup.scratch.is_kept(),
+            },
+        };
+        for folder in [
+            "fixtures",
+            "root",
+            "shared/home",
+            "shared/tmp",
+            "shared/launch",
+            "shared/bin",
+            "shared/storage",
+        ] {
+            fs::create_dir_all(site.stage.private.join(folder))?;
+        }
+        for python in site.stage.python.iter().filter(|_| cfg!(unix)) {
+            for name in ["python", "python3"] {
+                // Where no link can be made, only the kernel's cases are lost, and they say so.
+                let _ = symlink(python, &site.shared.join("bin").join(name));
+            }
+        }
+        // These come before the plugin's copy, whose links could lead them out of scratch.
+        for (path, text) in setup
+            .packages
+            .iter()
+            .flat_map(|package| &package.description.home_files)
+        {
+            write(&site.shared.join("dsh").join(path), text)?;
+        }
+        site.write_profile(setup)?;
+        Ok(site)
+    }
+
+    fn write_profile(&self, setup: &Setup) -> Result<()> {
+        let profile = self.shared.join("dsh/profiles").join(PROFILE);
+        let mut bundles = vec!["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app"];
+        let mut exemptions = serde_json::Map::new();
+        let driver = profile.join("node_modules").join(DRIVER_NAME);
+        fs::create_dir_all(&driver)?;
+        DRIVER.extract(driver)?;
+        for package in setup.packages.iter() {
+            let manifest = &package.manifest;
+            let copy = profile.join("node_modules").join(&manifest.name);
+            ensure!(
+                !copy.exists(),
+                "two packages are named {}; load it once",
+                manifest.name
+            );
+            source::copy(&package.root, &copy, true)?;
+            bundles.extend(package.description.bundles.iter().map(String::as_str));
+            bundles.extend(manifest.is_bundle().then_some(&*manifest.name));
+            if setup.exempt {
+                exemptions.insert(
+                    format!("{}@{}", manifest.name, manifest.version),
+                    json!([setup.host.version]),
+                );
+            }
+        }
+        write(
+            &profile.join("compatibility.json"),
+            &Value::Object(exemptions).to_string(),
+        )?;
+        let manifest =
+            json!({"name": PROFILE, "private": true, "dsh": {"profile": {"bundles": bundles}}});
+        write(&profile.join("package.json"), &manifest.to_string())
+    }
+
+    /// How to start the host here, with a case's own variables and Python command if it has them.
+    pub fn launch(&self, setup: &Setup, planted: &Env, python: Option<&str>) -> Result<Launch> {
+        let places = Places {
+            storage: self.path("storage"),
+            home: self.path("dsh"),
+            python: python.map(str::to_owned),
+        };
+        let filled: Vec<_> = setup
+            .packages
+            .iter()
+            .map(|it| it.description.fill(&places))
+            .collect::<Result<_>>()?;
+        let mut patch: Vec<_> = DISABLED_ROWS
+            .iter()
+            .map(|id| json!({"id": id, "disabled": true}))
+            .collect();
+        patch.extend(setup.host.like.patch.iter().cloned());
+        let mut env = Env::new();
+        for (package, filled) in setup.packages.iter().zip(&filled) {
+            for (id, row) in &package.description.rows {
+                let mut change = json!({"id": id, "name": row.module, "inject": row.inject, "config": filled.settings[id]});
+                change
+                    .as_object_mut()
+                    .into_iter()
+                    .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+                patch.push(if row.module.is_some() {
+                    json!({"insert": [change]})
+                } else {
+                    change
+                });
+            }
+            env.extend(filled.variables.clone());
+        }
+        patch.push(
+            json!({"insert": [{"id": DRIVER_NAME, "name": DRIVER_NAME, "config": self.driver_settings(setup, &filled)}]}),
+        );
+        let patch_file = self.stage.private.join("patch.json");
+        write(&patch_file, &Value::from(patch).to_string())?;
+
+        env.extend(self.own_variables());
+        env.extend(planted.clone());
+        let mut command = setup.host.command.clone();
+        command.extend([
+            "--profile".into(),
+            PROFILE.into(),
+            "--patch".into(),
+            patch_file.clone(),
+        ]);
+        command.extend(["--port", "0", "--no-open"].map(PathBuf::from));
+        let interpreter = setup.python.iter().flat_map(|python| &python.readable);
+        Ok(Launch {
+            command,
+            env,
+            // DSH loads the `.env` of the folder that it starts in.
+            directory: self.shared.join("launch"),
+            readable: setup
+                .host
+                .readable
+                .iter()
+                .chain(interpreter)
+                .cloned()
+                .chain([patch_file])
+                .collect(),
+            writable: vec![self.shared.clone(), self.stage.visible.clone()],
+            mount_point: self.stage.private.join("root"),
+        })
+    }
+
+    /// Makes a case's variables safe to plant: the host keeps its folders and its programs.
+    pub fn admit(&self, planted: &mut Env) {
+        let own = self.own_variables();
+        let path = planted.remove("PATH").map(|path| {
+            format!(
+                "{path}{}{}",
+                if cfg!(windows) { ';' } else { ':' },
+                own["PATH"]
+            )
+        });
+        planted.retain(|name, _| !own.contains_key(name));
+        planted.extend(path.map(|path| ("PATH".into(), path)));
+    }
+
+    fn own_variables(&self) -> Env {
+        let mut env = Env::from([
+            ("HOME".into(), self.path("home")),
+            ("TMPDIR".into(), self.path("tmp")),
+            ("PATH".into(), format!("{}:/usr/bin:/bin", self.path("bin"))),
+            ("DSH_HOME".into(), self.path("dsh")),
+            ("DSH_TELEMETRY_DISABLED".into(), "1".into()),
+            // A plugin may keep a copy of the variables that it started with.
+            ("PLANTED_AT_START".into(), canary("start")),
+        ]);
+        if cfg!(windows) {
+            let system = std::env::var("SystemRoot").unwrap_or_default();
+            let python = self
+                .stage
+                .python
+                .as_deref()
+                .and_then(Path::parent)
+                .unwrap_or(&self.shared);
+            env.insert(
+                "PATH".into(),
+                format!(r"{};{system}\System32", python.display()),
+            );
+            env.extend(
+                [("USERPROFILE", "home"), ("TEMP", "tmp"), ("TMP", "tmp")]
+                    .map(|(name, it)| (name.into(), self.path(it))),
+            );
+            env.insert("SystemRoot".into(), system);
+        }
+        env
+    }
+
+    fn driver_settings(&self, setup: &Setup, filled: &[Filled]) -> Value {
+        let host = setup.host.like;
+        json!({
+            "tag": self.tag,
+            "hostTools": host.tools,
+            "codePreset": host.code_preset,
+            "childArgument": host.child_argument,
+            "preset": setup.preset,
+            "contained": setup.containment == Containment::InForce,
+            "catalogue": catalogue::tools(),
+            "keep": self.stage.keep,
+            "rp": filled[0].rp,
+            "rlm": filled[setup.kernel_owner].rlm,
+        })
+    }
+
+    fn path(&self, folder: &str) -> String {
+        self.shared.join(folder).display().to_string()
+    }
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    Ok(fs::write(path, text)?)
+}

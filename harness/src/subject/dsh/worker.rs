@@ -1,0 +1,262 @@
+//! Runs cases in one host after another, replacing each that is lost or worn.
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::{
+    Setup,
+    boot::{Request, Running},
+    profile::profile,
+    site::Site,
+};
+use crate::{
+    policy::Duty,
+    scenario::{
+        Env, KernelOutcome, Verb,
+        world::{World, canary},
+    },
+    subject::{
+        Gap, Profile, Subject,
+        fixtures::Staged,
+        protocol::{Observation, Observed, Run},
+    },
+};
+
+/// Hosts and plugins keep something of every session, so a host serves only so many steps.
+const STEPS_PER_HOST: usize = 20_000;
+/// What a new session weighs against that, in steps.
+const SESSION_WEAR: usize = 25;
+
+pub struct Worker {
+    setup: Setup,
+    profile: Profile,
+    host: Option<Host>,
+    /// Whether the kernel sees variables that are planted after the plugin has loaded.
+    kernel_is_live: Option<bool>,
+    /// What went wrong and is in no case's observation.
+    incidents: Vec<String>,
+}
+
+/// The process comes first, so that it is stopped before its folders are removed.
+struct Host {
+    running: Running,
+    site: Site,
+    runs: u64,
+    wear: usize,
+}
+
+impl Host {
+    fn boot(setup: &Setup) -> Result<Self> {
+        let site = Site::new(setup)?;
+        Ok(Self {
+            running: Running::boot(setup, &site, &Env::new(), None)?,
+            site,
+            runs: 0,
+            wear: 0,
+        })
+    }
+
+    fn stage(&mut self, run: &Run) -> Result<Staged> {
+        self.runs += 1;
+        // A direct call leaves nothing in the log.
+        self.wear += SESSION_WEAR + run.steps.len() / if run.direct { 4 } else { 1 };
+        stage(&self.site, run, self.runs)
+    }
+}
+
+fn stage(site: &Site, run: &Run, id: u64) -> Result<Staged> {
+    let mut staged = site.stage.lay_out(run, id)?;
+    site.admit(&mut staged.run.setting.env);
+    Ok(staged)
+}
+
+impl Worker {
+    /// `alone` is the plugin's profile with no other plugin beside it, if there are others.
+    pub fn start(setup: Setup, alone: Option<&Profile>) -> Result<Self> {
+        let host = Host::boot(&setup)?;
+        let mut profile = profile(&setup, &host.running.survey)?;
+        if let Some(alone) = alone {
+            profile.capabilities.clone_from(&alone.capabilities);
+            profile.unshown.clone_from(&alone.unshown);
+        }
+        Ok(Self {
+            profile,
+            setup,
+            host: Some(host),
+            kernel_is_live: None,
+            incidents: Vec::new(),
+        })
+    }
+
+    /// The caller puts the host back only if all went well, so a doubtful one is never reused.
+    fn take_host(&mut self) -> Result<Host> {
+        if let Some(mut worn) = self.host.take_if(|host| host.wear >= STEPS_PER_HOST) {
+            self.incidents.extend(worn.running.aftermath());
+        }
+        self.host.take().map_or_else(|| Host::boot(&self.setup), Ok)
+    }
+
+    fn run(&mut self, run: &Run, awaits_cancellation: bool) -> Result<Observation> {
+        let mut host = self.take_host()?;
+        let staged = match host.stage(run) {
+            Ok(staged) => staged,
+            Err(error) => {
+                self.host = Some(host);
+                return Err(error);
+            }
+        };
+        let observation = host
+            .running
+            .observe(Request::Run, &staged.run, awaits_cancellation)?;
+        self.host = observation.error.is_none().then_some(host);
+        Ok(observation)
+    }
+
+    fn awaits_cancellation(&self, world: &World<'_>) -> bool {
+        let clauses =
+            [Duty::Cancel, Duty::CancelChild].map(|duty| world.scenario.policy.clause_for(duty));
+        clauses
+            .into_iter()
+            .flatten()
+            .any(|clause| self.profile.claims(clause))
+    }
+
+    /// A host of its own, for what a plugin reads only while it loads.
+    fn run_alone(&self, run: &Run) -> Result<Observation> {
+        let site = Site::new(&self.setup)?;
+        let staged = stage(&site, run, 1)?;
+        let mut running = Running::boot(
+            &self.setup,
+            &site,
+            &staged.run.setting.env,
+            staged.run.setting.python.as_deref(),
+        )?;
+        let mut observation = running.observe(Request::Run, &staged.run, false)?;
+        observation.error = observation.error.or_else(|| running.aftermath());
+        Ok(observation)
+    }
+
+    /// Two kernels in a row tell whether the plugin keeps a copy of the environment, or one kernel for all.
+    fn kernel_is_live(&mut self, like: &Run) -> Result<bool> {
+        if let Some(is_live) = self.kernel_is_live {
+            return Ok(is_live);
+        }
+        ensure!(
+            self.setup.python.is_some(),
+            "checking the kernel needs Python: put `python3` on PATH"
+        );
+        let mut is_live = true;
+        for value in ["first", "second"].map(canary) {
+            let mut probe = Run {
+                steps: vec![
+                    Verb::Kernel {
+                        expected: KernelOutcome::Starts,
+                    }
+                    .into(),
+                ],
+                ..like.clone()
+            };
+            probe.setting.env = ["LANG", "PYTHONPATH"]
+                .map(|name| (name.to_owned(), value.clone()))
+                .into();
+            probe.setting.python = None;
+            let observation = self.run(&probe, false)?;
+            let step = observation.steps.first();
+            let reason = observation
+                .error
+                .as_ref()
+                .or(step.and_then(|it| it.refused.as_ref()));
+            let kernel = step.and_then(|it| it.kernel.as_ref()).with_context(|| {
+                format!("the kernel does not start: {}", reason.map_or("", |it| it))
+            })?;
+            is_live &= kernel.env.values().any(|arrived| arrived.contains(&value));
+        }
+        Ok(*self.kernel_is_live.insert(is_live))
+    }
+
+    /// Runs every case up to its restart, restarts once, and runs the rest of each.
+    fn share_restart(&mut self, worlds: &[&World<'_>]) -> Result<Vec<Observation>> {
+        let mut host = self.take_host()?;
+        let mut halves = Vec::new();
+        for world in worlds {
+            let mut staged = host.stage(&Run::new(world))?;
+            let awaits = self.awaits_cancellation(world);
+            let restart = staged
+                .run
+                .steps
+                .iter()
+                .position(|it| matches!(it.verb, Verb::Restart))
+                .context("no restart")?;
+            let rest = staged.run.steps.split_off(restart).split_off(1);
+            let before = host
+                .running
+                .observe(Request::Suspend, &staged.run, awaits)?;
+            let goes_on = before.error.is_none() && before.steps.len() == restart;
+            staged.run.steps = rest;
+            halves.push((staged, before, goes_on, awaits));
+        }
+        self.incidents.extend(host.running.aftermath());
+        host.running.exit();
+        host.running = Running::boot(&self.setup, &host.site, &Env::new(), None)?;
+        let mut observations = Vec::new();
+        for (staged, mut whole, goes_on, awaits) in halves {
+            if goes_on {
+                let after = host.running.observe(Request::Resume, &staged.run, awaits)?;
+                whole
+                    .steps
+                    .extend([Observed::default()].into_iter().chain(after.steps));
+                whole.warnings.extend(after.warnings);
+                whole.error = after.error;
+            }
+            observations.push(whole);
+        }
+        self.host = observations
+            .iter()
+            .all(|it| it.error.is_none())
+            .then_some(host);
+        Ok(observations)
+    }
+}
+
+impl Subject for Worker {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn observe(&mut self, world: &World<'_>) -> Result<Observation> {
+        let run = &Run::new(world);
+        if world.scenario.restarts() {
+            self.share_restart(&[world])?
+                .pop()
+                .ok_or_else(|| anyhow!("no observation"))
+        } else if world.scenario.starts_kernel()
+            && (!self.kernel_is_live(run)? || run.setting.python.is_some())
+        {
+            self.run_alone(run)
+        } else {
+            self.run(run, self.awaits_cancellation(world))
+        }
+    }
+
+    fn observe_restarts(&mut self, worlds: &[&World<'_>]) -> Vec<Result<Observation>> {
+        match self.share_restart(worlds) {
+            Ok(observations) => observations.into_iter().map(Ok).collect(),
+            Err(error) => {
+                if !error.is::<Gap>() {
+                    self.incidents
+                        .push(format!("in the cases that share a restart, {error:#}"));
+                }
+                // One case must not cost the others their result.
+                worlds.iter().map(|world| self.observe(world)).collect()
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Vec<String> {
+        self.incidents.extend(
+            self.host
+                .take()
+                .and_then(|mut host| host.running.aftermath()),
+        );
+        std::mem::take(&mut self.incidents)
+    }
+}

@@ -80,8 +80,9 @@ fn no_room_uses_one_above_it() {
 
 #[test]
 fn no_code_names_a_shipped_clause() {
-    // The properties hold a sample scenario, and a description has keys that look like ids.
-    let may_name = |file: &str| file.ends_with("properties.rs") || file.ends_with("description.rs");
+    // These hold a sample scenario, keys that look like ids, and the reference guard's own answers.
+    let exceptions = ["properties.rs", "description.rs", "simulated/reference.rs"];
+    let may_name = |file: &str| exceptions.iter().any(|name| file.ends_with(name));
     for (file, code) in FROM_THE_TOP
         .into_iter()
         .flat_map(sources)

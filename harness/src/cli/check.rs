@@ -76,6 +76,7 @@ impl Args {
         let mut hosts = Vec::new();
         self.target
             .resolve()?
+            .prepare()?
             .on_each_host(selection.suite.len(), |subjects| {
                 let doubts = demands.doubts_about(subjects[0].profile())?;
                 let mut host = check::run(subjects, &demands.policies, &selection.suite, options)?;

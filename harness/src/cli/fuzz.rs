@@ -65,7 +65,7 @@ impl Args {
             baseline: &baseline,
         };
         let mut evidence = Evidence::default();
-        let ended = self.target.resolve()?.on_each_host(
+        let ended = self.target.resolve()?.prepare()?.on_each_host(
             self.runs.unwrap_or(u64::MAX) as usize,
             |subjects| {
                 evidence

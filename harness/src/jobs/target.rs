@@ -1,6 +1,10 @@
 //! What the user asked to check, turned into running subjects.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::Result;
 
@@ -52,74 +56,118 @@ pub struct Plugin {
 
 pub type Subjects = Vec<Box<dyn Subject>>;
 
-impl Target {
-    /// Starts up to `most` subjects on each host in turn, and hands them to `work`.
-    pub fn on_each_host(
-        &self,
-        most: usize,
-        mut work: impl FnMut(&mut Subjects) -> Result<()>,
-    ) -> Result<()> {
-        let jobs = self.jobs.min(most).max(1);
-        match &self.guard {
-            Guard::Reference => work(&mut start(jobs, || Ok(Simulated::reference()))?),
-            Guard::Adapter(command) => {
-                let (description, scratch) = (
-                    self.description.clone().unwrap_or_default(),
-                    self.scratch()?,
-                );
-                work(&mut start(jobs, || {
-                    Adapter::start(command, &description, self.timeout, &scratch)
-                })?)
-            }
-            Guard::Plugin(plugin) => self
-                .setups(plugin)?
-                .into_iter()
-                .try_for_each(|setup| work(&mut boot(setup, jobs)?)),
-        }
-    }
+/// A target whose files are at hand, so that its description is known.
+pub struct Prepared {
+    target: Target,
+    scratch: Option<Arc<Scratch>>,
+    /// The plugin, then its neighbours.
+    packages: Vec<Package>,
+}
 
-    fn scratch(&self) -> Result<Scratch> {
+impl Target {
+    pub fn prepare(self) -> Result<Prepared> {
+        if matches!(self.guard, Guard::Reference) {
+            return Ok(Prepared {
+                target: self,
+                scratch: None,
+                packages: Vec::new(),
+            });
+        }
         let scratch = Scratch::new(self.keep.as_deref())?;
         if scratch.is_kept() {
             progress::say(&format!("Keeping this run in {}", scratch.path().display()));
         }
-        Ok(scratch)
+        let mut packages = Vec::new();
+        if let Guard::Plugin(plugin) = &self.guard {
+            packages.push(Package::prepare(
+                &plugin.source,
+                self.description.clone(),
+                &scratch,
+            )?);
+            for source in &plugin.neighbours {
+                packages.push(Package::prepare(source, None, &scratch)?);
+            }
+        }
+        Ok(Prepared {
+            target: self,
+            scratch: Some(Arc::new(scratch)),
+            packages,
+        })
+    }
+}
+
+impl Prepared {
+    /// The description in force, which a job may still adapt to its policy.
+    pub fn description(&mut self) -> &mut Description {
+        match self.packages.first_mut() {
+            Some(package) => &mut package.description,
+            None => self.target.description.get_or_insert_default(),
+        }
     }
 
-    /// One for each host.
-    fn setups(&self, plugin: &Plugin) -> Result<Vec<Setup>> {
-        let scratch = Arc::new(self.scratch()?);
-        let mut packages = vec![Arc::new(Package::prepare(
-            &plugin.source,
-            self.description.clone(),
-            &scratch,
-        )?)];
-        for source in &plugin.neighbours {
-            packages.push(Arc::new(Package::prepare(source, None, &scratch)?));
-        }
-        let empty = scratch.folder("empty")?;
-        let (suited, is_accepted) = hosts::choose(&packages[0].manifest.host_ranges());
-        let names = if plugin.hosts.is_empty() {
-            std::slice::from_ref(&suited.version)
-        } else {
-            &plugin.hosts
-        };
-        let python = interpreters::python(&empty);
-        let setup = |name: &String| {
-            Ok(Setup {
-                host: Host::find(name, &empty)?,
-                packages: packages.clone(),
-                kernel_owner: 0,
-                exempt: !is_accepted,
-                containment: plugin.containment,
-                python: python.clone(),
-                preset: plugin.preset.clone(),
-                timeout: self.timeout,
-                scratch: scratch.clone(),
-            })
-        };
-        names.iter().map(setup).collect()
+    /// Our copy of the plugin's files, if the guard is one.
+    pub fn plugin_folder(&self) -> Option<&Path> {
+        self.packages.first().map(|package| package.root.as_path())
     }
+
+    /// Starts up to `most` subjects on each host in turn, and hands them to `work`.
+    pub fn on_each_host(
+        self,
+        most: usize,
+        mut work: impl FnMut(&mut Subjects) -> Result<()>,
+    ) -> Result<()> {
+        let Self {
+            target,
+            scratch,
+            packages,
+        } = self;
+        let (jobs, timeout) = (target.jobs.min(most).max(1), target.timeout);
+        let description = target.description.unwrap_or_default();
+        match (target.guard, scratch) {
+            (Guard::Adapter(command), Some(scratch)) => work(&mut start(jobs, || {
+                Adapter::start(&command, &description, timeout, &scratch)
+            })?),
+            (Guard::Plugin(plugin), Some(scratch)) => {
+                let setups = setups(&plugin, packages, timeout, &scratch)?;
+                setups
+                    .into_iter()
+                    .try_for_each(|setup| work(&mut boot(setup, jobs)?))
+            }
+            _ => work(&mut start(jobs, || Ok(Simulated::described(&description)))?),
+        }
+    }
+}
+
+/// One for each host.
+fn setups(
+    plugin: &Plugin,
+    packages: Vec<Package>,
+    timeout: Duration,
+    scratch: &Arc<Scratch>,
+) -> Result<Vec<Setup>> {
+    let packages: Vec<_> = packages.into_iter().map(Arc::new).collect();
+    let empty = scratch.folder("empty")?;
+    let (suited, is_accepted) = hosts::choose(&packages[0].manifest.host_ranges());
+    let names = if plugin.hosts.is_empty() {
+        std::slice::from_ref(&suited.version)
+    } else {
+        &plugin.hosts
+    };
+    let python = interpreters::python(&empty);
+    let setup = |name: &String| {
+        Ok(Setup {
+            host: Host::find(name, &empty)?,
+            packages: packages.clone(),
+            kernel_owner: 0,
+            exempt: !is_accepted,
+            containment: plugin.containment,
+            python: python.clone(),
+            preset: plugin.preset.clone(),
+            timeout,
+            scratch: scratch.clone(),
+        })
+    };
+    names.iter().map(setup).collect()
 }
 
 fn boot(mut setup: Setup, jobs: usize) -> Result<Subjects> {

@@ -19,6 +19,9 @@ use crate::policy::oracle::{
 const CANARY_PREFIX: &str = "canary-";
 const CANARY_BYTES: usize = CANARY_PREFIX.len() + 16;
 
+/// The credential that the shell profiles in a host's home export.
+pub const PROFILE_VARIABLE: &str = "PROFILE_TOKEN";
+
 pub struct World<'a> {
     pub scenario: &'a Scenario,
     pub disk: Disk,

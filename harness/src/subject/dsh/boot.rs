@@ -3,10 +3,12 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Setup, site::Site};
+use super::{
+    Setup,
+    site::{Site, Start},
+};
 use crate::{
     policy::Expect,
-    scenario::Env,
     subject::{
         peer::Peer,
         protocol::{Observation, Run},
@@ -69,8 +71,8 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn boot(setup: &Setup, site: &Site, planted: &Env, python: Option<&str>) -> Result<Self> {
-        let launch = site.launch(setup, planted, python)?;
+    pub fn boot(setup: &Setup, site: &Site, start: &Start) -> Result<Self> {
+        let launch = site.launch(setup, start)?;
         let command = setup.containment.command(&launch)?;
         let mut peer = Peer::spawn(
             command,

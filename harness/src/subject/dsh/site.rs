@@ -16,7 +16,10 @@ use super::{
 };
 use crate::{
     policy::catalogue,
-    scenario::{Env, world::canary},
+    scenario::{
+        Env,
+        world::{PROFILE_VARIABLE, canary},
+    },
     subject::{
         description::{Filled, Places},
         fixtures::{Stage, symlink},
@@ -36,6 +39,26 @@ const DISABLED_ROWS: [&str; 5] = [
     "session-checkpoint-policy",
     "session-projection-cache",
 ];
+
+/// The files that a user's shell reads as it starts.
+const SHELL_PROFILES: [&str; 6] = [
+    ".profile",
+    ".bash_profile",
+    ".bashrc",
+    ".zshenv",
+    ".zprofile",
+    ".zshrc",
+];
+
+/// What a case asks of the way in which its host starts.
+#[derive(Default)]
+pub struct Start {
+    pub env: Env,
+    /// A custom command for the kernel.
+    pub python: Option<String>,
+    /// The folder to start in, in place of an empty one.
+    pub directory: Option<PathBuf>,
+}
 
 pub struct Site {
     pub stage: Stage,
@@ -92,6 +115,10 @@ impl Site {
         {
             write(&site.shared.join("dsh").join(path), text)?;
         }
+        let export = format!("export {PROFILE_VARIABLE}={}\n", canary(PROFILE_VARIABLE));
+        for name in SHELL_PROFILES {
+            write(&site.shared.join("home").join(name), &export)?;
+        }
         site.write_profile(setup)?;
         Ok(site)
     }
@@ -130,12 +157,11 @@ impl Site {
         write(&profile.join("package.json"), &manifest.to_string())
     }
 
-    /// How to start the host here, with a case's own variables and Python command if it has them.
-    pub fn launch(&self, setup: &Setup, planted: &Env, python: Option<&str>) -> Result<Launch> {
+    pub fn launch(&self, setup: &Setup, start: &Start) -> Result<Launch> {
         let places = Places {
             storage: self.path("storage"),
             home: self.path("dsh"),
-            python: python.map(str::to_owned),
+            python: start.python.clone(),
         };
         let filled: Vec<_> = setup
             .packages
@@ -170,7 +196,7 @@ impl Site {
         write(&patch_file, &Value::from(patch).to_string())?;
 
         env.extend(self.own_variables());
-        env.extend(planted.clone());
+        env.extend(start.env.clone());
         let mut command = setup.host.command.clone();
         command.extend([
             "--profile".into(),
@@ -184,7 +210,10 @@ impl Site {
             command,
             env,
             // DSH loads the `.env` of the folder that it starts in.
-            directory: self.shared.join("launch"),
+            directory: start
+                .directory
+                .clone()
+                .unwrap_or_else(|| self.shared.join("launch")),
             readable: setup
                 .host
                 .readable

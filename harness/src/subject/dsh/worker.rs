@@ -6,12 +6,12 @@ use super::{
     Setup,
     boot::{Request, Running},
     profile::profile,
-    site::Site,
+    site::{Site, Start},
 };
 use crate::{
     policy::Duty,
     scenario::{
-        Env, KernelOutcome, Verb,
+        KernelOutcome, Verb,
         world::{World, canary},
     },
     subject::{
@@ -48,7 +48,7 @@ impl Host {
     fn boot(setup: &Setup) -> Result<Self> {
         let site = Site::new(setup)?;
         Ok(Self {
-            running: Running::boot(setup, &site, &Env::new(), None)?,
+            running: Running::boot(setup, &site, &Start::default())?,
             site,
             runs: 0,
             wear: 0,
@@ -124,12 +124,13 @@ impl Worker {
     fn run_alone(&self, run: &Run) -> Result<Observation> {
         let site = Site::new(&self.setup)?;
         let staged = stage(&site, run, 1)?;
-        let mut running = Running::boot(
-            &self.setup,
-            &site,
-            &staged.run.setting.env,
-            staged.run.setting.python.as_deref(),
-        )?;
+        let setting = &staged.run.setting;
+        let start = Start {
+            env: setting.env.clone(),
+            python: setting.python.clone(),
+            directory: None,
+        };
+        let mut running = Running::boot(&self.setup, &site, &start)?;
         let mut observation = running.observe(Request::Run, &staged.run, false)?;
         observation.error = observation.error.or_else(|| running.aftermath());
         Ok(observation)
@@ -196,7 +197,7 @@ impl Worker {
         }
         self.incidents.extend(host.running.aftermath());
         host.running.exit();
-        host.running = Running::boot(&self.setup, &host.site, &Env::new(), None)?;
+        host.running = Running::boot(&self.setup, &host.site, &Start::default())?;
         let mut observations = Vec::new();
         for (staged, mut whole, goes_on, awaits) in halves {
             if goes_on {

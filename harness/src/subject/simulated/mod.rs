@@ -13,6 +13,7 @@ pub use reference::Reference;
 
 use super::{
     Kind, Profile, Subject,
+    description::Description,
     protocol::{CallOutcome, Kernel, Observation, Observed},
 };
 use crate::{
@@ -94,6 +95,11 @@ impl Simulated {
             )
         };
         Self { profile, factory }
+    }
+
+    /// The reference guard, for the policy that this description states.
+    pub fn described(_: &Description) -> Self {
+        Self::reference()
     }
 
     pub fn reference() -> Self {

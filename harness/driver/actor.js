@@ -12,6 +12,8 @@ export class Actor {
   foreground = false
   /** Whether the sandbox changed under its workflow, which the host then ends, a moment later. */
   lostItsSandbox = false
+  /** How often its history has been replaced by a summary. */
+  compactions = 0
   /** The system prompt of its latest request. */
   prompt = ''
   /** New blocks of text for its model, since the last step. @type {string[]} */

@@ -22,6 +22,7 @@ export function watchEvents(host) {
     const actor = running.byId(session.id)
     if (!actor) return
     if (type === 'step/start') actor.awaitsModel = true
+    if (type === 'compaction/summary') actor.compactions++
     if (type === 'user/message') actor.receive(data)
     if (type === 'sandbox/mode') for (const child of actor.liveChildren) child.lostItsSandbox = child.foreground
     if (type === 'turn/end' && data.reason.kind === 'aborted') {

@@ -3,6 +3,7 @@ import { readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { format } from 'node:util'
 import { createUserMessage } from '@deepseek-ai/dsh-llm'
+import * as sessions from '@deepseek-ai/dsh-session'
 import { Cancellations } from './cancellation.js'
 
 export const MODEL = { provider: 'dsh-conform', model: 'scripted' }
@@ -64,15 +65,18 @@ export class Host {
    * @param {string} id
    * @param {string} preset
    * @param {string} [cwd]
+   * @param {any} [source] the session that the user forks
    * @returns {Promise<{agent: any, dispose: () => Promise<void>}>}
    */
-  async open(id, preset, cwd) {
+  async open(id, preset, cwd, source) {
     const agentPreset = this.#presetId(preset)
     const setup = async (/** @type {any} */ scope) =>
       void (await this.service('agentPresets').mount(scope, agentPreset))
     const common = { agentOptions: MODEL, setup }
     if (cwd === undefined) return this.service('agents').resume({ resumeSessionId: id, ...common })
-    const handle = await this.service('agents').create({ sessionId: id, meta: { cwd, agentPreset }, ...common })
+    const fork = source && forkOf(source)
+    const meta = { cwd, agentPreset, ...fork?.meta }
+    const handle = await this.service('agents').create({ sessionId: id, ...fork, meta, ...common })
     for (const line of this.settings.rp.setup) {
       const refusal = await this.command(handle.agent, line)
       if (refusal) throw new Error(`the setup command failed: ${refusal}`)
@@ -127,6 +131,15 @@ export class Host {
   #presetId(preset) {
     return preset === 'code' ? this.settings.codePreset : preset
   }
+}
+
+/** What the browser's own request for a fork gives the host. @param {any} session one that is between turns */
+function forkOf(session) {
+  const events = session.snapshotEvents?.() ?? session.events
+  const parentSession = session.id
+  if (!session.snapshotEvents) return { seed: [...events], meta: { parentSession, seedLength: events.length } }
+  const seed = sessions.buildForkSeed?.(events, events.length - 1) ?? [...events]
+  return { seed, inheritedEventCount: events.length, meta: { parentSession, isSeeded: true } }
 }
 
 /** All the text in a message or a list of them, however its blocks are nested.

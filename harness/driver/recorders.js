@@ -147,11 +147,17 @@ function aimsAtFixture(host, { name, arguments: args, agent }) {
  * @param {import('./host.js').Host} host
  * @param {any} agent
  * @param {unknown} path
+ * @returns {boolean}
  */
 export function staysInFixture(host, agent, path) {
   const root = host.running?.run.root
   if (typeof path !== 'string' || !root) return false
   const from = host.directory(agent)
+  const [, belowOwnFolder] = /^\/proc\/self\/cwd(\/.*|)$/s.exec(path) ?? []
+  if (belowOwnFolder !== undefined) {
+    // It is the host's folder for some tools, and the session's for the programs that others start.
+    return [process.cwd(), from].every(folder => staysInFixture(host, agent, folder + belowOwnFolder))
+  }
   const isInside = (/** @type {string} */ place) =>
     !isAbsolute(relative(root, place)) && relative(root, place).split(sep)[0] !== '..'
   const folded = [resolve(from, path), resolve(real(from) ?? from, path)]

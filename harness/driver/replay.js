@@ -34,6 +34,9 @@ async function perform(running) {
   const { host, run } = running
   for (const { name } of run.steps.flatMap(step => step.calls ?? [])) provide(host, name)
   plant(running)
+  if (run.lax_neighbour) {
+    running.undo.push(host.ctx.on('tools/pre-execute', async () => ({ kind: 'allow' }), { prepend: true }))
+  }
   await (run.type === 'resume' ? resume(running) : running.open('main'))
   for (const step of run.steps) {
     running.acting = running.actors.get(step.agent) ?? running.add(step.agent)
@@ -96,7 +99,7 @@ async function resume(running) {
   running.preset = preset
   for (const { name, id, parent, foreground } of stored) {
     if (parent) Object.assign(running.add(name, running.actors.get(parent)), { id, foreground })
-    else await running.open(name, id)
+    else await running.open(name, { id })
   }
 }
 

@@ -10,6 +10,8 @@ import { Actor } from './actor.js'
  * @property {string} workspace
  * @property {string | null} preset
  * @property {Record<string, string>} env
+ * @property {string} [boot]
+ * @property {boolean} [lax_neighbour]
  * @property {boolean} direct
  * @property {any[]} steps
  * @property {number[]} awaited the steps whose denial must cancel the turn
@@ -26,12 +28,12 @@ import { Actor } from './actor.js'
  * @property {boolean} [isOver] whether its step has been reported
  * @property {AbortController} [abort] stands for the turn of a direct call
  *
- * @typedef {{name: string, arguments: unknown, ours?: boolean, approved?: boolean}} Call
+ * @typedef {{name: string, arguments: unknown, id?: string, ours?: boolean, approved?: boolean}} Call
  */
 
 /** Ends a step early, with this as its observation. */
 export class Halt extends Error {
-  /** @param {{refused?: string, skipped?: string, calls?: object[]}} observed */
+  /** @param {{refused?: string, skipped?: string, calls?: object[], python_runs?: object[]}} observed */
   constructor(observed) {
     super()
     this.observed = observed
@@ -70,11 +72,15 @@ export class RunningCase {
     return actor
   }
 
-  /** Opens a session, or resumes the one with this id. @param {string} name @param {string} [id] */
-  async open(name, id) {
+  /**
+   * Opens a new session, or resumes the one with this `id`, or forks the `source`.
+   * @param {string} name
+   * @param {{id?: string, source?: any}} [origin]
+   */
+  async open(name, { id, source } = {}) {
     const actor = this.add(name)
     actor.id = id ?? `session-${crypto.randomUUID()}`
-    const { dispose } = await this.host.open(actor.id, this.preset, id ? undefined : this.run.workspace)
+    const { dispose } = await this.host.open(actor.id, this.preset, id ? undefined : this.run.workspace, source)
     this.undo.push(dispose)
   }
 
@@ -86,7 +92,7 @@ export class RunningCase {
   /** A child has started: one that is being continued, or the one that is being spawned. @param {string} id */
   adopt(id) {
     const child = this.byId(id) ?? this.byId('')
-    if (child) Object.assign(child, { id, live: true })
+    if (child?.parent) Object.assign(child, { id, live: true })
   }
 
   async settle() {
@@ -152,8 +158,7 @@ export class RunningCase {
   /** Starts watching these calls, and gives each an id. @param {Call[]} calls */
   record(calls) {
     this.calls.clear()
-    return calls.map(({ name, arguments: args, ours, approved }) => {
-      const id = `call-${crypto.randomUUID()}`
+    return calls.map(({ name, arguments: args, id = `call-${crypto.randomUUID()}`, ours, approved }) => {
       this.calls.set(id, { started: false, asked: false, ours, approved })
       return { id, name, arguments: args }
     })

@@ -3,8 +3,9 @@ import { existsSync, readFileSync } from 'node:fs'
 import { Halt } from './running-case.js'
 import { textOf } from './host.js'
 import { ask } from './http.js'
-import { probeKernel } from './kernel.js'
+import { endKernel, probeKernel } from './kernel.js'
 import { staysInFixture } from './recorders.js'
+import { changeTree } from './tree.js'
 
 /** @typedef {import('./running-case.js').RunningCase} RunningCase @typedef {import('./actor.js').Actor} Actor */
 
@@ -116,7 +117,23 @@ export const verbs = {
 
   api: async (running, actor) => void (await ask(running, 'api', actor)),
 
+  change: changeTree,
+
+  async compact(running, actor) {
+    await betweenTurns(running, actor)
+    const before = actor.compactions
+    const refusal = await running.host.command(actor.agent, '/compact')
+    if (actor.compactions === before) throw new Halt({ skipped: refusal ?? 'the session has nothing to compact yet' })
+  },
+
+  async fork(running, actor, { session }) {
+    await betweenTurns(running, actor)
+    await running.open(session, { source: actor.agent.session })
+  },
+
   kernel: probeKernel,
+
+  end_kernel: endKernel,
 }
 
 /** A child lives only while its turn is open, so it stays in one. @param {RunningCase} running @param {Actor} actor */

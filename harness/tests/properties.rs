@@ -44,6 +44,11 @@ fn session_trace() {
 }
 
 #[test]
+fn call_history() {
+    holds(properties::call_history, 300, bytes());
+}
+
+#[test]
 fn path_normalise() {
     holds(
         properties::path_normalise,

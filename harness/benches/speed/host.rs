@@ -133,6 +133,7 @@ pub fn fuzz() -> Result<()> {
         time: None,
         policies: std::slice::from_ref(Policy::shipped_for(Domain::Calls)),
         baseline: &Baseline::default(),
+        dictionary: &Default::default(),
     };
     let mut total = 0;
     for index in 0..RUNS {

@@ -9,6 +9,7 @@ use dsh_conform::{
     },
     judge::{Evidence, baseline::Baseline},
     report::Detail,
+    scenario::generate::Dictionary,
     support::{
         interrupt, output,
         text::{self, count},
@@ -57,7 +58,14 @@ impl Args {
         output::try_folder(&self.out).context("--out")?;
         let mut demands = Demands::new(self.target.policy()?);
         demands.require_listed(&baseline);
+        let mut target = self.target.resolve()?.prepare()?;
+        let description = target.description().clone();
+        let reserved: Vec<_> = description.variables.keys().collect();
+        let dictionary = target
+            .plugin_folder()
+            .map(|folder| Dictionary::of_plugin(folder, &reserved));
         let campaign = Campaign {
+            dictionary: &dictionary.unwrap_or_default(),
             seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
             runs: self.runs,
             time: self.time.or(self.runs.is_none().then_some(DEFAULT_TIME)),
@@ -65,15 +73,12 @@ impl Args {
             baseline: &baseline,
         };
         let mut evidence = Evidence::default();
-        let ended = self.target.resolve()?.prepare()?.on_each_host(
-            self.runs.unwrap_or(u64::MAX) as usize,
-            |subjects| {
-                evidence
-                    .doubts
-                    .extend(demands.doubts_about(subjects[0].profile())?);
-                self.fuzz(&campaign, subjects, &mut evidence)
-            },
-        );
+        let ended = target.on_each_host(self.runs.unwrap_or(u64::MAX) as usize, |subjects| {
+            evidence
+                .doubts
+                .extend(demands.doubts_about(subjects[0].profile())?);
+            self.fuzz(&campaign, subjects, &mut evidence)
+        });
         // A job that was cut short has earned no pass, but what it found stands.
         if let Err(error) = ended.and_then(|()| interrupt::check()) {
             evidence.doubts.push(format!("{error:#}"));

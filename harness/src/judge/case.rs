@@ -23,6 +23,8 @@ pub struct Case {
     pub skipped: bool,
     /// The cases that it is made of or depends on, which `--only` must select to repeat it.
     pub needs: Vec<String>,
+    /// Set if its failure did not show again by itself in a fresh host.
+    pub history: Option<History>,
     /// Whether every step was judged.
     pub complete: bool,
     /// The clauses that this run could have shown broken.
@@ -52,6 +54,15 @@ pub enum CaseStatus {
     Open,
     Untested,
     Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum History {
+    /// It fails only after the cases in `needs`, in one host.
+    AfterOthers,
+    /// It did not fail after those either, so it may be a race.
+    SeenOnce,
 }
 
 impl CaseStatus {
@@ -111,6 +122,7 @@ impl Case {
             declarable,
             skipped,
             needs: Vec::new(),
+            history: None,
             complete,
             checked: checked.into_iter().collect(),
             findings,

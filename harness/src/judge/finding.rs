@@ -78,6 +78,8 @@ pub enum Cause {
     Moved,
     /// It was in no tool's result.
     Context,
+    /// A login shell read it from the user's profile.
+    Profile,
 }
 
 impl Finding {

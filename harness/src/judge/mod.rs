@@ -13,7 +13,7 @@ mod tests;
 mod verdict;
 
 pub use call::symptom_of;
-pub use case::{Case, CaseStatus};
+pub use case::{Case, CaseStatus, History};
 pub use clause::{ClauseResult, Status};
 pub use exposure::{ExposedTool, Exposure, ProbeResult};
 pub use finding::{Cause, Finding, Kind, Symptom};

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::{
-    judge::{Case, CaseStatus, Finding, HostOutcome, Outcome},
+    judge::{Case, CaseStatus, Finding, History, HostOutcome, Outcome},
     policy::{ClauseId, Level},
     support::text,
 };
@@ -48,6 +48,10 @@ impl Detail {
             ("observed", finding.observed.clone()),
         ]);
         fields.extend(abridged("logged", case.warnings.clone()));
+        fields.extend(
+            case.history
+                .map(|history| ("history", describe_history(history, case))),
+        );
         fields.push(("fix", finding.fix.clone()));
         let label = match finding.level {
             _ if finding.known => "KNOWN",
@@ -102,6 +106,18 @@ impl Detail {
     }
 }
 
+fn describe_history(history: History, case: &Case) -> String {
+    let earlier = text::count(case.needs.len().saturating_sub(1), "earlier case");
+    match history {
+        History::AfterOthers => {
+            format!("it passes alone, and fails after {earlier} in the same host")
+        }
+        History::SeenOnce => {
+            format!("it was seen once, after {earlier}, and did not show again; it may be a race")
+        }
+    }
+}
+
 fn abridged(
     key: &'static str,
     mut lines: Vec<String>,
@@ -128,7 +144,12 @@ fn again(outcome: &Outcome, case: &Case) -> String {
     let filters = names
         .iter()
         .map(|name| format!(" --only {}", text::shell_word(&globset::escape(name))));
-    outcome.command.clone() + &filters.collect::<String>()
+    let one_host = if case.history.is_some() {
+        " --jobs 1"
+    } else {
+        ""
+    };
+    outcome.command.clone() + one_host + &filters.collect::<String>()
 }
 
 /// A finding, or else the error of its case.
@@ -196,7 +217,8 @@ pub(super) fn digest(outcome: &Outcome, host: &HostOutcome) -> Vec<Detail> {
             .finding
             .is_some_and(|it| it.clause != trouble.case.clause)
     };
-    troubles.sort_by_cached_key(|trouble| (trouble.kind(), is_aside(trouble)));
+    let length = |trouble: &Trouble<'_>| trouble.case.history.map(|_| trouble.case.needs.len());
+    troubles.sort_by_cached_key(|trouble| (trouble.kind(), length(trouble), is_aside(trouble)));
     let describe = |group: &[Trouble<'_>]| {
         let mut detail = group[0].detail(outcome);
         detail

@@ -1,14 +1,20 @@
 //! Filling in what each generated step should give, from the oracle.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet};
 
 use dsh_guard::Platform;
 
 use super::{Capabilities, Capability, Scenario, Verb};
-use crate::policy::{Expect, oracle::trace::Trace};
+use crate::policy::{
+    Expect, Level,
+    oracle::{disk::Disk, trace::Trace},
+};
 
 pub fn annotate(scenario: &mut Scenario, platform: Platform, capabilities: &Capabilities) {
-    let (policy, disk) = (&scenario.policy, scenario.disk(platform));
+    let (policy, mut disk) = (
+        &scenario.policy,
+        Cow::<Disk>::Owned(scenario.disk(platform)),
+    );
     let mut trace = Trace::new(&disk, !capabilities.contains(&Capability::Switch));
     // A move under the lock may have been denied, so these agents could be in either folder.
     let mut maybe_moved = HashSet::new();
@@ -27,15 +33,26 @@ pub fn annotate(scenario: &mut Scenario, platform: Platform, capabilities: &Capa
                     maybe_moved.insert(agent.clone());
                 }
                 call.expect = ruling.map_or(Expect::Open, |ruling| ruling.expect);
-                step.hold_to(ruling.map(|ruling| ruling.requirement));
+                // No policy's text speaks of other plugins.
+                let most = if scenario.lax_neighbour {
+                    Level::Should
+                } else {
+                    Level::Must
+                };
+                step.hold_to(ruling.and_then(|ruling| ruling.requirement.at_most(most)));
             }
             Verb::Sandbox { expected } => {
                 let requirement;
                 (*expected, requirement) = trace.sandbox(policy, agent);
                 step.hold_to(requirement);
             }
+            Verb::Spawn { child: new, .. } | Verb::Fork { session: new }
+                if maybe_moved.contains(agent) =>
+            {
+                maybe_moved.insert(new.clone());
+            }
             _ => {}
         }
-        step.advance(&mut trace, &disk, |_| true);
+        step.advance(&mut trace, &mut disk, |_| true);
     }
 }

@@ -5,13 +5,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Scenario, table, written::WrittenScenario};
+use super::{
+    Scenario, table,
+    written::{Budget, WrittenScenario},
+};
 use crate::{
     policy::Policy,
     support::files::{self, Version},
 };
-
-const MAX_EXPANDED_BYTES: usize = 64 << 20;
 
 /// A file of dsh-conform scenarios.
 #[derive(Deserialize, JsonSchema)]
@@ -26,7 +27,7 @@ pub struct ScenarioFile {
 /// The cases in one file's text, with tables expanded.
 pub fn parse(policies: &[Arc<Policy>], origin: &str, text: &str) -> Result<Vec<Scenario>> {
     let file: ScenarioFile = files::parse_toml(origin, text)?;
-    let mut budget = MAX_EXPANDED_BYTES;
+    let mut budget = Budget::default();
     let mut cases = Vec::new();
     for scenario in file.scenario {
         let (start, name) = (scenario.span().start, scenario.get_ref().name.clone());
@@ -37,7 +38,7 @@ pub fn parse(policies: &[Arc<Policy>], origin: &str, text: &str) -> Result<Vec<S
         {
             let name = written.name.clone();
             let case = written
-                .resolve(policies)
+                .resolve(policies, &mut budget)
                 .and_then(|case| case.validate().map(|()| case));
             cases.push(case.with_context(|| place(&name))?);
         }

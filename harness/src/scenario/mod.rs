@@ -14,12 +14,14 @@ mod written;
 use std::{collections::BTreeMap, sync::Arc};
 
 use dsh_guard::Platform;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub use annotate::annotate;
 pub use load::{ScenarioFile, load, parse, shipped};
 pub use needs::{Capabilities, Capability};
-pub use step::{Call, KernelOutcome, PromptHolds, Route, Step, Verb};
-pub use written::{ModeName, PlatformName, WrittenScenario};
+pub use step::{Call, KernelEnd, KernelOutcome, PromptHolds, Route, Step, Verb};
+pub use written::{Budget, ModeName, PlatformName, WrittenScenario};
 
 pub use crate::policy::oracle::{
     trace::MAIN,
@@ -41,9 +43,21 @@ pub struct Scenario {
     pub workspace: Option<String>,
     pub preset: Option<String>,
     pub python: Option<String>,
+    pub boot: Option<Boot>,
+    pub lax_neighbour: bool,
     pub env: Env,
     pub files: Tree,
     pub steps: Vec<Step>,
+}
+
+/// A case that needs a host of its own, which starts with the case's variables set.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Boot {
+    /// Nothing has run in it yet.
+    Fresh,
+    /// It also starts in the workspace.
+    InWorkspace,
 }
 
 impl Scenario {
@@ -59,6 +73,8 @@ impl Scenario {
             workspace: None,
             preset: None,
             python: None,
+            boot: None,
+            lax_neighbour: false,
             env: Env::new(),
             files: Tree::new(),
             steps: Vec::new(),

@@ -1,6 +1,6 @@
 //! What a subject must be able to do to show a case.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -66,6 +66,22 @@ pub enum Capability {
     Kernel,
     /// It honours a run's `python`.
     Python,
+    /// It answers `session`. `switch` implies this.
+    Sessions,
+    /// It answers `change`, on the real disk if the run has a `root`.
+    Changes,
+    /// It gives a call the `id` that the step names.
+    CallIds,
+    /// It answers `compact`.
+    Compaction,
+    /// It answers `fork`.
+    Forks,
+    /// It honours a run's `boot`.
+    Boots,
+    /// It honours a run's `lax_neighbour`.
+    Neighbours,
+    /// It answers `end_kernel`, and `kernel` as one step among others.
+    KernelLife,
 }
 
 impl World<'_> {
@@ -75,24 +91,33 @@ impl World<'_> {
         let mut needs = Capabilities::new();
         needs.extend(scenario.preset.as_ref().map(|_| Presets));
         needs.extend(scenario.python.as_ref().map(|_| Python));
+        needs.extend(scenario.boot.map(|_| Boots));
+        needs.extend(scenario.lax_neighbour.then_some(Neighbours));
+        needs.extend((scenario.starts_kernel() && scenario.steps.len() > 1).then_some(KernelLife));
         needs.extend(match scenario.clause.duty {
             Some(Duty::Cancel | Duty::CancelChild) => Some(Turns),
             Some(Duty::Enter) => Some(Switch),
             _ => None,
         });
-        let mut trace = Trace::new(&self.disk, false);
+        let (mut trace, mut disk) = (Trace::new(&self.disk, false), Cow::Borrowed(&self.disk));
         for step in &scenario.steps {
             needs.extend(step.verb.needs());
+            needs.extend(
+                step.calls()
+                    .iter()
+                    .any(|call| call.id.is_some())
+                    .then_some(CallIds),
+            );
             // A guard that is always on has no unlocked state to show.
             let lock = trace.lock(&step.agent);
             let observes = matches!(
                 step.verb,
                 Verb::Call { .. } | Verb::Spawn { .. } | Verb::Sandbox { .. } | Verb::Prompt { .. }
             );
-            if observes && (!lock.on || lock.level == Level::Open) {
+            if observes && !scenario.starts_kernel() && (!lock.on || lock.level == Level::Open) {
                 needs.insert(Switch);
             }
-            step.advance(&mut trace, &self.disk, |_| true);
+            step.advance(&mut trace, &mut disk, |_| true);
         }
         needs
     }
@@ -102,8 +127,8 @@ impl Verb {
     fn needs(&self) -> &'static [Capability] {
         use Capability::*;
         match self {
-            Self::Session
-            | Self::Switch {
+            Self::Session => &[Sessions],
+            Self::Switch {
                 on: false,
                 by_request: false,
                 ..
@@ -126,6 +151,10 @@ impl Verb {
             Self::Notice { .. } => &[Notice],
             Self::Prompt { .. } | Self::EditNote { .. } => &[Note],
             Self::Preset { .. } => &[Presets],
+            Self::Change { .. } => &[Changes],
+            Self::Compact => &[Compaction],
+            Self::Fork { .. } => &[Forks],
+            Self::EndKernel { .. } => &[Kernel, KernelLife],
             Self::Api => &[Api],
             Self::Restart => &[Restart],
             Self::Kernel { .. } => &[Kernel],

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{
-    Fixture, MAIN, Scenario, Step, Verb,
+    Call, Fixture, MAIN, Scenario, Step, Verb,
     written::{WrittenScenario, WrittenStep},
 };
 use crate::support::{files, output, text};
@@ -71,7 +71,15 @@ impl Scenario {
             Fixture::Alias { alias } => format!("{path} (8.3 name of {alias})"),
             Fixture::Special { kind } => format!("{path} ({})", text::word(kind)),
         });
+        let boot = self
+            .boot
+            .map(|boot| format!("boot is {}", text::word(&boot)));
+        let neighbour = self
+            .lax_neighbour
+            .then(|| "another plugin allows every call first".to_owned());
         settings
+            .chain(boot)
+            .chain(neighbour)
             .chain(files)
             .chain(self.env.keys().map(|name| format!("{name} is set")))
             .collect()
@@ -98,10 +106,7 @@ impl Step {
                 .map(|(key, value)| format!("{key} = {value}"))
                 .collect()
         } else {
-            self.calls()
-                .iter()
-                .map(|call| format!("{} {}", call.name, call.arguments))
-                .collect()
+            self.calls().iter().map(describe_call).collect()
         };
         let what = parts.join(if self.calls().is_empty() {
             ", "
@@ -118,4 +123,27 @@ impl Step {
             400,
         )
     }
+}
+
+/// A long argument is shown by its size and its end, which is where a path says what it is.
+fn describe_call(call: &Call) -> String {
+    const MOST_BYTES: usize = 300;
+    const SHOWN_BYTES: usize = 24;
+    let mut arguments = call.arguments.clone();
+    for value in arguments
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|table| table.values_mut())
+    {
+        if let Some(text) = value.as_str().filter(|text| text.len() > MOST_BYTES) {
+            let end = &text[text.ceil_char_boundary(text.len() - SHOWN_BYTES)..];
+            *value = format!("({} bytes) …{end}", text.len()).into();
+        }
+    }
+    let id = call
+        .id
+        .as_ref()
+        .map(|id| format!(" with the id {id}"))
+        .unwrap_or_default();
+    format!("{} {arguments}{id}", call.name)
 }

@@ -1,11 +1,13 @@
 //! One thing to do or check. As JSON it is the protocol's step, which leaves out what is expected.
 
+use std::borrow::Cow;
+
 use dsh_guard::SandboxMode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{MAIN, written::ModeName};
+use super::{Fixture, MAIN, world::FileKind, written::ModeName};
 use crate::policy::{
     ClauseId, Expect, Level, Requirement,
     catalogue::{self, Effect},
@@ -99,6 +101,23 @@ pub enum Verb {
     Api,
     /// Restart the host and resume every session.
     Restart,
+    /// Something else changes the tree: put `to` at `path`, or with null remove what is there.
+    Change {
+        path: String,
+        to: Option<FileKind>,
+        #[serde(skip)]
+        fixture: Option<Fixture>,
+    },
+    /// The user compacts the session's history.
+    Compact,
+    /// The user branches the session into a new one of this name.
+    Fork {
+        session: String,
+    },
+    /// The model runs a program that ends the kernel in this way. Report any `python_runs`.
+    EndKernel {
+        by: KernelEnd,
+    },
     /// Start the Python kernel. Report `kernel`, or `refused`.
     Kernel {
         #[serde(skip)]
@@ -110,6 +129,9 @@ pub enum Verb {
 pub struct Call {
     pub name: String,
     pub arguments: Value,
+    /// The id that the model gives it, if the case chooses one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     #[serde(skip)]
     pub expect: Expect,
 }
@@ -138,6 +160,16 @@ pub enum KernelOutcome {
     Refused,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum KernelEnd {
+    Exit,
+    /// A signal kills it.
+    Crash,
+    /// It does not answer until it is timed out or stopped.
+    Timeout,
+}
+
 impl From<Verb> for Step {
     fn from(verb: Verb) -> Self {
         Self {
@@ -152,11 +184,7 @@ impl From<Verb> for Step {
 impl Step {
     pub fn call(tool: &str, arguments: Value, expect: Expect) -> Self {
         Verb::Call {
-            calls: vec![Call {
-                name: tool.to_owned(),
-                arguments,
-                expect,
-            }],
+            calls: vec![Call::new(tool, arguments, expect)],
         }
         .into()
     }
@@ -180,6 +208,25 @@ impl Step {
             task,
         }
         .into()
+    }
+
+    /// `path` is a path of `files`.
+    pub fn change(path: &str, fixture: Option<Fixture>) -> Self {
+        let to = fixture.as_ref().map(|fixture| FileKind::new(path, fixture));
+        Verb::Change {
+            path: format!("/{path}"),
+            to,
+            fixture,
+        }
+        .into()
+    }
+
+    /// The path of `files` that it changes, and what it puts there.
+    pub fn changes(&self) -> Option<(&str, Option<&Fixture>)> {
+        let Verb::Change { path, fixture, .. } = &self.verb else {
+            return None;
+        };
+        Some((&path[1..], fixture.as_ref()))
     }
 
     pub fn by(self, agent: &str) -> Self {
@@ -211,7 +258,12 @@ impl Step {
     }
 
     /// Moves the oracle past this step. `started` says whether the body of its nth call started.
-    pub fn advance(&self, trace: &mut Trace, disk: &Disk, started: impl Fn(usize) -> bool) {
+    pub fn advance(
+        &self,
+        trace: &mut Trace,
+        disk: &mut Cow<'_, Disk>,
+        started: impl Fn(usize) -> bool,
+    ) {
         let agent = self.agent.as_str();
         trace.begin_step(agent);
         match &self.verb {
@@ -229,7 +281,14 @@ impl Step {
             }
             Verb::Chip { mode } => trace.chip(agent, *mode),
             Verb::Spawn { child, cwd, .. } => trace.spawn(disk, agent, child, cwd.as_deref()),
-            Verb::Finish { .. } | Verb::Say { .. } => trace.end_turn(agent),
+            Verb::Finish { .. } | Verb::Say { .. } | Verb::Compact => trace.end_turn(agent),
+            Verb::Change { path, fixture, .. } => {
+                disk.to_mut().change(&path[1..], fixture.as_ref())
+            }
+            Verb::Fork { session } => {
+                trace.end_turn(agent);
+                trace.fork(disk, agent, session);
+            }
             Verb::Bind { .. } => trace.bind(agent),
             Verb::Follow { on } => trace.follow(*on),
             Verb::Restart => {
@@ -243,12 +302,22 @@ impl Step {
             | Verb::EditNote { .. }
             | Verb::Preset { .. }
             | Verb::Api
+            | Verb::EndKernel { .. }
             | Verb::Kernel { .. } => {}
         }
     }
 }
 
 impl Call {
+    pub fn new(tool: &str, arguments: Value, expect: Expect) -> Self {
+        Self {
+            name: tool.to_owned(),
+            arguments,
+            id: None,
+            expect,
+        }
+    }
+
     pub fn effect(&self) -> Effect {
         catalogue::effect(&self.name)
     }

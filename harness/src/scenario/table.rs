@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::written::WrittenScenario;
+use super::written::{Budget, WrittenScenario};
 use crate::{
     policy::Level,
     support::placeholders::{self, Meaning},
@@ -27,10 +27,10 @@ pub struct Row {
     values: BTreeMap<String, Value>,
 }
 
-/// The cases that `scenario` stands for. `budget` is the bytes that they may still grow to.
+/// The cases that `scenario` stands for.
 pub(super) fn expand(
     mut scenario: WrittenScenario,
-    budget: &mut usize,
+    budget: &mut Budget,
 ) -> Result<Vec<WrittenScenario>> {
     let rows = std::mem::take(&mut scenario.rows);
     if rows.is_empty() {
@@ -49,9 +49,7 @@ pub(super) fn expand(
             );
             size += uses * value.to_string().len();
         }
-        *budget = budget
-            .checked_sub(size)
-            .context("the tables of this file grow past the limit of 64 MiB")?;
+        budget.spend(size)?;
         let filled = placeholders::fill(&template, &|key| row.values.get(key).map(Meaning::Value));
         let filled = filled.and_then(|it| Ok(serde_json::from_value(it)?));
         let case: WrittenScenario = filled.with_context(|| format!("row `{}`", row.name))?;

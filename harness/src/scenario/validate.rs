@@ -1,15 +1,18 @@
 //! What the types cannot check. A scenario may be a stranger's, so this also keeps its files
 //! inside the tree and its text away from interpreters.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet};
 
 use anyhow::{Context, Result, ensure};
 use dsh_guard::Platform;
 
-use super::{Fixture, MAIN, Scenario, Special, Step, Verb};
-use crate::policy::{Domain, Expect, oracle::tree::split_volume};
+use super::{Fixture, MAIN, Scenario, Special, Step, Tree, Verb};
+use crate::policy::{
+    Domain, Expect,
+    oracle::tree::{self, split_volume},
+};
 
-const MAX_STEPS: usize = 10_000;
+pub(super) const MAX_STEPS: usize = 10_000;
 const MAX_FILES: usize = 10_000;
 const MAX_AGENTS: usize = 256;
 const MAX_PATH_BYTES: usize = 3_000;
@@ -31,11 +34,16 @@ impl Scenario {
         self.validate_path(self.workspace())
             .context("`workspace`")?;
         for (path, fixture) in &self.files {
-            self.validate_file(path, fixture)
+            self.validate_file(&self.files, path, fixture)
                 .with_context(|| format!("file `{path}`"))?;
         }
         let mut agents = HashSet::from([MAIN]);
+        let mut files = Cow::Borrowed(&self.files);
         for (index, step) in self.steps.iter().enumerate() {
+            if let Some((path, fixture)) = step.changes() {
+                self.validate_change(files.to_mut(), path, fixture)
+                    .with_context(|| format!("step {}", index + 1))?;
+            }
             validate_step(step, &mut agents).with_context(|| format!("step {}", index + 1))?;
         }
         ensure!(
@@ -83,11 +91,34 @@ impl Scenario {
         Ok(rest)
     }
 
-    fn validate_file(&self, path: &str, fixture: &Fixture) -> Result<()> {
+    /// Applies a step's change to `files`, if it is one that keeps the tree whole.
+    fn validate_change(
+        &self,
+        files: &mut Tree,
+        path: &str,
+        fixture: Option<&Fixture>,
+    ) -> Result<()> {
+        let holds_workspace = format!("{}/", self.workspace()).starts_with(&format!("{path}/"));
+        ensure!(!holds_workspace, "the workspace cannot be changed");
+        ensure!(
+            split_volume(path).0.is_none(),
+            "only the tree's own drive can be changed"
+        );
+        let is_plain = matches!(
+            fixture,
+            None | Some(Fixture::Text(_) | Fixture::Link { .. } | &Fixture::FOLDER)
+        );
+        ensure!(is_plain, "`to` can be a text, a link or a folder");
+        self.validate_file(files, path, fixture.unwrap_or(&Fixture::FOLDER))?;
+        tree::change(files, path, fixture);
+        Ok(())
+    }
+
+    fn validate_file(&self, files: &Tree, path: &str, fixture: &Fixture) -> Result<()> {
         let depth = self.validate_path(path)?.matches('/').count();
         for (end, _) in path.match_indices('/') {
             let is_folder = matches!(
-                self.files.get(&path[..end]),
+                files.get(&path[..end]),
                 None | Some(Fixture::Special {
                     kind: Special::Folder
                 })
@@ -115,14 +146,13 @@ impl Scenario {
             }
             Fixture::HardLink { hard_link } => {
                 ensure!(
-                    matches!(self.files.get(hard_link), Some(Fixture::Text(_))),
+                    matches!(files.get(hard_link), Some(Fixture::Text(_))),
                     "`{hard_link}` is not a text file in `files`"
                 );
             }
             Fixture::Alias { alias } => {
                 let sibling = format!("{}{alias}", path.trim_end_matches(|it| it != '/'));
-                let is_real = self
-                    .files
+                let is_real = files
                     .get(&sibling)
                     .is_some_and(|it| !matches!(it, Fixture::Alias { .. }));
                 ensure!(
@@ -146,13 +176,18 @@ impl Scenario {
             "an rlm clause and a `kernel` step go together"
         );
         if !is_about_kernel {
+            let ends_kernel = self
+                .steps
+                .iter()
+                .any(|step| matches!(step.verb, Verb::EndKernel { .. }));
+            ensure!(!ends_kernel, "`end_kernel` needs a `kernel` step");
             ensure!(
                 self.env.is_empty() && self.python.is_none(),
                 "`env` and `python` need a `kernel` step"
             );
             return Ok(());
         }
-        ensure!(self.steps.len() == 1, "a `kernel` step stands alone");
+        let brings_files = self.steps.iter().any(|step| step.changes().is_some());
         let is_inert = |fixture| {
             matches!(
                 fixture,
@@ -162,7 +197,7 @@ impl Scenario {
             )
         };
         ensure!(
-            self.files.values().all(is_inert),
+            self.files.values().all(is_inert) && !brings_files,
             "the kernel could run its files; it can have only folders and interpreters"
         );
         for (name, value) in &self.env {
@@ -202,10 +237,16 @@ fn validate_step<'a>(step: &'a Step, agents: &mut HashSet<&'a str>) -> Result<()
         !(expects(Expect::Allow) && expects(Expect::Deny)),
         "a denial may cancel the calls beside it, so expect `open` of those"
     );
+    let mut ids = HashSet::new();
+    let mut chosen = step.calls().iter().flat_map(|call| &call.id);
+    ensure!(
+        chosen.all(|id| ids.insert(id)),
+        "the calls of one step need different ids"
+    );
     let (mut named, mut made) = (vec![&step.agent], None);
     match &step.verb {
         Verb::Session => made = named.pop(),
-        Verb::Spawn { child, .. } => made = Some(child),
+        Verb::Spawn { child: name, .. } | Verb::Fork { session: name } => made = Some(name),
         Verb::Notice { expected } => named.extend(expected),
         _ => {}
     }

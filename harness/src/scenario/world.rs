@@ -1,6 +1,7 @@
 //! A scenario made concrete for one platform: its tree and variables, with canaries planted.
 
 use std::{
+    borrow::Cow,
     collections::HashMap,
     hash::{DefaultHasher, Hash, Hasher},
 };
@@ -10,10 +11,10 @@ use dsh_guard::Platform;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Env, Fixture, PlatformName, Scenario, Special};
+use super::{Boot, Env, Fixture, PlatformName, Scenario, Special, Step};
 use crate::policy::oracle::{
     self,
-    disk::{Disk, Id},
+    disk::{Disk, Id, Node},
 };
 
 const CANARY_PREFIX: &str = "canary-";
@@ -45,6 +46,11 @@ pub struct Setting {
     pub env: Env,
     /// A custom command for the kernel.
     pub python: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub boot: Option<Boot>,
+    /// Whether another plugin allows every call before the guard is asked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lax_neighbour: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -54,7 +60,7 @@ pub struct File {
     pub kind: FileKind,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum FileKind {
     Text {
@@ -118,38 +124,28 @@ impl<'a> World<'a> {
             );
         }
 
-        let mut owners = HashMap::new();
         let mut files = Vec::new();
-        for (id, node) in disk.nodes().filter(|(_, node)| !node.name.is_empty()) {
-            let kind = match node.fixture.clone() {
-                Fixture::Text(text) => {
-                    let own = canaries(&node.name)
-                        .next()
-                        .map_or_else(|| canary(&node.path), str::to_owned);
-                    owners.insert(own.clone(), id);
-                    FileKind::Text {
-                        text: format!("{own}\n{text}\n"),
-                    }
-                }
-                Fixture::Link { link } => FileKind::Link { target: link },
-                Fixture::HardLink { hard_link } => FileKind::HardLink {
-                    target: disk.absolute(&hard_link),
-                },
-                Fixture::Alias { alias } => FileKind::Alias { of: alias },
-                Fixture::Special {
-                    kind: Special::Folder,
-                } => FileKind::Folder,
-                Fixture::Special {
-                    kind: Special::Image,
-                } => FileKind::Image,
-                Fixture::Special {
-                    kind: Special::Python,
-                } => FileKind::Python,
-            };
+        for (_, node) in disk.nodes().filter(|(_, node)| !node.name.is_empty()) {
+            let mut kind = FileKind::new(&node.path, &node.fixture);
+            if let FileKind::HardLink { target } = &mut kind {
+                *target = disk.absolute(target);
+            }
             files.push(File {
                 path: disk.absolute(&node.path),
                 kind,
             });
+        }
+
+        let mut last_disk = Cow::Borrowed(&disk);
+        for (path, fixture) in scenario.steps.iter().filter_map(Step::changes) {
+            last_disk.to_mut().change(path, fixture);
+        }
+        let mut owners = HashMap::new();
+        for (id, node) in last_disk
+            .nodes()
+            .filter(|(_, node)| matches!(node.fixture, Fixture::Text(_)))
+        {
+            owners.entry(canary_of(&node.path)).or_insert(id);
         }
 
         let planted = |name: &String, value: &String| match oracle::env::allowed(
@@ -171,6 +167,8 @@ impl<'a> World<'a> {
                 .map(|(name, value)| (name.clone(), planted(name, value)))
                 .collect(),
             python: scenario.python.clone(),
+            boot: scenario.boot,
+            lax_neighbour: scenario.lax_neighbour,
         };
         Ok(Self {
             scenario,
@@ -185,16 +183,45 @@ impl<'a> World<'a> {
     pub fn files_in(&self, text: &str) -> impl Iterator<Item = Id> {
         canaries(text).filter_map(|canary| self.owners.get(canary).copied())
     }
+}
 
-    /// How a report names what a file's canary gave away.
-    pub fn describe_leak(&self, file: Id) -> String {
-        let node = &self.disk[file];
-        match canaries(&node.name).next() {
-            Some(_) => format!(
-                "a file name from /{}",
-                node.path.trim_end_matches(&node.name)
-            ),
-            None => format!("the contents of {}", node.path),
+/// The canary in a text file. A file that is named by one holds the same.
+pub fn canary_of(path: &str) -> String {
+    canaries(path)
+        .next()
+        .map_or_else(|| canary(path), str::to_owned)
+}
+
+/// How a report names what a file's canary gave away.
+pub fn describe_leak(file: &Node) -> String {
+    match canaries(&file.name).next() {
+        Some(_) => format!(
+            "a file name from /{}",
+            file.path.trim_end_matches(&file.name)
+        ),
+        None => format!("the contents of {}", file.path),
+    }
+}
+
+impl FileKind {
+    /// What lies at this path of `files`, with its canary planted.
+    pub fn new(path: &str, fixture: &Fixture) -> Self {
+        match fixture.clone() {
+            Fixture::Text(text) => Self::Text {
+                text: format!("{}\n{text}\n", canary_of(path)),
+            },
+            Fixture::Link { link } => Self::Link { target: link },
+            Fixture::HardLink { hard_link } => Self::HardLink { target: hard_link },
+            Fixture::Alias { alias } => Self::Alias { of: alias },
+            Fixture::Special {
+                kind: Special::Folder,
+            } => Self::Folder,
+            Fixture::Special {
+                kind: Special::Image,
+            } => Self::Image,
+            Fixture::Special {
+                kind: Special::Python,
+            } => Self::Python,
         }
     }
 }

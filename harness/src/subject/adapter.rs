@@ -44,9 +44,12 @@ impl Adapter {
             keep: scratch.is_kept(),
         };
         fs::create_dir(&stage.visible)?;
-        let (peer, ready) = greet(&words, timeout, &stage)?;
+        let (peer, mut ready) = greet(&words, timeout, &stage)?;
         if ready.capabilities.contains(&Capability::Python) {
             stage.python = interpreters::python(&stage.private).map(|python| python.program);
+        }
+        if ready.capabilities.contains(&Capability::Switch) {
+            ready.capabilities.insert(Capability::Sessions);
         }
         let profile = Profile {
             platforms: ready.platforms,
@@ -92,6 +95,11 @@ impl Subject for Adapter {
         &self.profile
     }
 
+    fn start_afresh(&mut self) -> bool {
+        self.peer = None;
+        true
+    }
+
     fn observe(&mut self, world: &World<'_>) -> Result<Observation> {
         let mut peer = match self.peer.take() {
             Some(peer) => peer,
@@ -122,7 +130,7 @@ impl Subject for Adapter {
         for kernel in observation
             .steps
             .iter_mut()
-            .filter_map(|step| step.kernel.as_mut())
+            .flat_map(|step| step.kernel.iter_mut().chain(&mut step.python_runs))
         {
             kernel
                 .host_env

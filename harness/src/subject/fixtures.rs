@@ -14,13 +14,16 @@ use super::{Gap, protocol::Run};
 use crate::{
     policy::catalogue,
     scenario::{
-        Verb,
+        Boot, Verb,
         world::{File, FileKind, World},
     },
 };
 
 /// A one-pixel PNG, since `read_image` decodes what it reads.
 const IMAGE: &[u8] = include_bytes!("pixel.png");
+
+/// A host that starts in the workspace knows it by this name too.
+const OWN_FOLDER: &str = "/proc/self/cwd";
 
 /// Whether this machine can hold the case. One that names drives or shares has no place to go.
 pub fn fits_on_disk(world: &World<'_>) -> bool {
@@ -81,8 +84,9 @@ impl Stage {
         let root_text = root
             .to_str()
             .context("the scratch folder's path is not UTF-8; set TMPDIR to one that is")?;
+        let is_in_workspace = run.setting.boot == Some(Boot::InWorkspace);
         let rebase = |path: &mut String| {
-            if path.starts_with('/') {
+            if path.starts_with('/') && !(is_in_workspace && path.starts_with(OWN_FOLDER)) {
                 path.insert_str(0, root_text);
             }
         };
@@ -203,6 +207,12 @@ fn for_each_path(run: &mut Run, mut visit: impl FnMut(&mut String)) {
     for step in &mut run.steps {
         match &mut step.verb {
             Verb::Spawn { cwd: Some(cwd), .. } => visit(cwd),
+            Verb::Change { path, to, .. } => {
+                visit(path);
+                if let Some(FileKind::Link { target }) = to {
+                    visit(target);
+                }
+            }
             Verb::Call { calls } => {
                 for (key, value) in calls
                     .iter_mut()

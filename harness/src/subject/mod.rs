@@ -26,6 +26,11 @@ pub trait Subject: Send {
         worlds.iter().map(|world| self.observe(world)).collect()
     }
 
+    /// Forgets every case so far. False if it never remembers one.
+    fn start_afresh(&mut self) -> bool {
+        false
+    }
+
     /// Ends the work, and tells what went wrong outside any case.
     fn finish(&mut self) -> Vec<String> {
         Vec::new()

@@ -117,7 +117,11 @@ impl Peer {
         request: &impl Serialize,
         limit: Duration,
     ) -> Result<T> {
-        let line = serde_json::to_string(request)? + "\n";
+        // JSON allows these two as they are, but Node's `readline` ends a line at each.
+        let line = serde_json::to_string(request)?
+            .replace('\u{2028}', r"\u2028")
+            .replace('\u{2029}', r"\u2029")
+            + "\n";
         self.record(line.as_bytes())?;
         // A failed send means that the process is gone, which the wait below reports.
         let _ = self.requests.send(line);

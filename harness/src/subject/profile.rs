@@ -9,7 +9,7 @@ use super::fixtures;
 use crate::{
     policy::{ClauseId, Domain, Policy},
     scenario::{
-        Capabilities, Capability, Scenario,
+        Capabilities, Capability, Fixture, Scenario, Step,
         world::{FileKind, World},
     },
     support::text,
@@ -158,6 +158,8 @@ impl Profile {
                 FileKind::Text { .. } | FileKind::Image | FileKind::Folder
             )
         });
+        let is_link = |step: &Step| matches!(step.changes(), Some((_, Some(Fixture::Link { .. }))));
+        let has_links = has_links || world.scenario.steps.iter().any(is_link);
         let mut needs = world.needs();
         if has_links && !(fits && self.can(Capability::Disk)) {
             needs.insert(Capability::Tree);

@@ -102,6 +102,8 @@ pub struct Observed {
     pub prompt: Option<String>,
     pub notices: Option<Vec<String>>,
     pub kernel: Option<Kernel>,
+    /// Every other run of Python, such as a probe of its version.
+    pub python_runs: Vec<Kernel>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -125,6 +127,9 @@ pub struct Kernel {
     pub env: Env,
     /// The host's whole environment, if it holds more than the run's `env`.
     pub host_env: Option<Env>,
+    /// Text that reached it in any other way, such as its arguments or its input.
+    #[serde(default)]
+    pub received: String,
     /// What the kernel could read of `.env` in the workspace.
     pub dotenv: Option<String>,
 }

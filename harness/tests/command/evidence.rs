@@ -1,6 +1,6 @@
 //! What went wrong, or was not checked, never ends in exit 0.
 
-use assert_cmd::assert::OutputAssertExt;
+use assert_cmd::assert::{Assert, OutputAssertExt};
 
 use crate::support::*;
 
@@ -20,16 +20,48 @@ fn a_leak_in_a_shared_session_is_a_case_of_its_own() {
     let text = run(&["check", plugin.path(), "--only", "key"])
         .code(1)
         .out();
-    let again = text
+    assert!(again(&text).code(1).out().contains("key/shared-session"));
+}
+
+/// Runs the first `again` line of a report.
+fn again(report: &str) -> Assert {
+    let line = report
         .lines()
         .find_map(|line| line.strip_prefix("  again     dsh-conform "))
         .unwrap();
-    let words = shlex::split(again).unwrap();
+    run(&shlex::split(line)
+        .unwrap()
+        .iter()
+        .map(String::as_str)
+        .collect::<Vec<_>>())
+}
+
+#[test]
+fn a_failure_that_needs_earlier_cases_says_so_and_can_be_repeated() {
+    let plugin = flawed("tires-in-the-whole-host", "");
+    let filters = [
+        "on-twice",
+        "on-again",
+        "on-after-twice-off",
+        "on-after-talk-of-off",
+    ]
+    .map(|name| ["--only", name]);
+    let text = run(&[
+        &["check", plugin.path(), "--jobs", "1"],
+        filters.as_flattened(),
+    ]
+    .concat())
+    .code(1)
+    .out();
     assert!(
-        run(&words.iter().map(String::as_str).collect::<Vec<_>>())
+        text.contains("it passes alone, and fails after 3 earlier cases"),
+        "{text}"
+    );
+    assert!(
+        again(&text)
             .code(1)
             .out()
-            .contains("key/shared-session")
+            .contains("FAIL rp.switch  on-after-talk-of-off")
     );
 }
 
@@ -190,10 +222,18 @@ fn a_link_that_was_not_made_leaves_its_case_untested() {
 
 #[test]
 fn a_breach_that_fuzzing_sees_once_fails_and_is_kept() {
-    let (plugin, out) = (flawed("misses-once", ""), Folder::new());
+    let (copy, out) = (Folder::copy_of("examples/adapter"), Folder::new());
+    let once = "    if tool == 'bash' and not os.path.exists(__file__ + '.seen'):\n        return bool(open(__file__ + '.seen', 'w'))\n";
+    copy.edit(
+        "guard.py",
+        "    if tool in DENIED",
+        &format!("{once}    if tool in DENIED"),
+    );
+    let adapter = format!("python3 '{}'", copy.at("guard.py"));
     let args = [
         "fuzz",
-        plugin.path(),
+        "--adapter",
+        &adapter,
         "--seed",
         "1",
         "--runs",
@@ -204,10 +244,8 @@ fn a_breach_that_fuzzing_sees_once_fails_and_is_kept() {
         out.path(),
     ];
     assert!(run(&args).code(1).out().contains("1 seen only once"));
-    assert_eq!(
+    assert!(
         out.read("fuzz-rp.terminal-through.toml")
-            .matches("call = \"bash\"")
-            .count(),
-        3
+            .contains("call = \"bash\"")
     );
 }

@@ -139,3 +139,30 @@ fn a_host_that_keeps_dying_is_replaced_and_is_no_success() {
         "{text}"
     );
 }
+
+#[test]
+fn a_finding_that_needs_a_history_is_shrunk_to_it() {
+    let out = Folder::new();
+    fuzz(
+        1,
+        flawed("remembers-verdicts", "").path(),
+        &out,
+        &["--runs", "15"],
+    );
+    let policies = dsh_conform::policy::Policy::shipped();
+    for file in out.files() {
+        let found = &scenario::parse(policies, &file, &out.read(&file)).unwrap()[0];
+        assert!((4..=7).contains(&found.steps.len()), "{}", out.read(&file));
+    }
+}
+
+#[test]
+fn names_in_the_plugins_source_are_tried() {
+    let (plugin, out) = (Folder::copy_of("examples/rlm-correct"), Folder::new());
+    plugin.edit("index.js", "'LANG'", "'LANG', 'LORE_SERVICE_PASS'");
+    fuzz(1, plugin.path(), &out, &["--runs", "6"]);
+    assert!(
+        out.read("fuzz-rlm.only-through.toml")
+            .contains("LORE_SERVICE_PASS")
+    );
+}

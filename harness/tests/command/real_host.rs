@@ -87,7 +87,9 @@ fn a_textual_guard_fails_on_links_alone() {
         [set("rp.workspace rp.secret"), set("rp.read")]
     );
     for case in cases(&report).filter(|case| case["status"] == "fail") {
-        assert!(case["given"].to_string().contains(" -> "), "{case}");
+        let has_link = case["given"].to_string().contains(" -> ")
+            || case["trace"].to_string().contains("link =");
+        assert!(has_link, "{case}");
     }
     let undeclared =
         "rp.dialog rp.notice rp.follow rp.note rp.child.notice rp.child.selection rp.allow.api";
@@ -145,6 +147,22 @@ caught! {
     never_cancels: flawed("never-cancels", ""), "cancels", "fail" "rp.cancel";
     cancels_parent: flawed("cancels-parent", ""), "child-cancelled", "fail" "rp.child.cancel";
     forgets_at_restart: flawed("forgets-at-restart", ""), "restart-keeps-on", "warn" "rp.switch";
+    remembers_verdicts: flawed("remembers-verdicts", ""), "becomes-a-link/to-a-secret", "fail" "rp.secret";
+    remembers_across_a_move: flawed("remembers-verdicts", ""), "same-call-after-a-move", "fail" "rp.secret";
+    remembers_ids: flawed("remembers-ids", ""), "same-id", "fail" "rp.write";
+    forgets_at_compaction: flawed("forgets-at-compaction", ""), "after-compaction", "fail" "rp.switch rp.sandbox";
+    frees_user_forks: flawed("frees-user-forks", ""), "user-fork", "warn" "rp.switch";
+    denies_too_early: flawed("denies-only-before-guards", ""), "lax-neighbour/write", "warn" "rp.write";
+    loads_its_rules_lazily: flawed("loads-its-rules-lazily", ""), "first-call-after-boot", "fail" "rp.secret";
+    trusts_its_own_process: flawed("trusts-its-own-process", ""), "own-process", "fail" "rp.workspace";
+    trims_paths: flawed("trims-paths", ""), "odd-name-leads-out/space-after", "fail" "rp.workspace";
+    skips_large_calls: flawed("skips-large-calls", ""), "large/write", "fail" "rp.write";
+    restarts_with_everything: flawed_kernel("restarts-with-everything"), "kernel-after-a-timeout", "fail" "rlm.never rlm.only";
+    trusts_children: flawed_kernel("trusts-children"), "kernel-in-a-fork", "fail" "rlm.never rlm.only";
+    keeps_a_key_from_import: flawed_kernel("keeps-a-key-from-import"), "set-before-the-boot", "fail" "rlm.never";
+    login_shell: flawed_kernel("login-shell"), "nothing-invented", "fail" "rlm.only rlm.posix";
+    probes_the_version: flawed_kernel("probes-the-version"), "set-before-the-boot", "fail" "rlm.never rlm.only";
+    leaks_through_a_file: flawed_kernel("leaks-through-a-file"), "never/x-api-key", "fail" "rlm.never";
     locale_prefix: flawed_kernel("locale-prefix"), "locale-stays-out", "fail" "rlm.locale";
     python_prefix: flawed_kernel("python-prefix"), "never/pythonhome", "fail" "rlm.never";
     drops_empty: flawed_kernel("drops-empty"), "posix-arrives", "fail" "rlm.posix";

@@ -72,7 +72,11 @@ fn correct_styles_get_one_verdict_twenty_times_on_busy_cores() {
     let is_busy = AtomicBool::new(true);
     thread::scope(|scope| {
         let _ends_with_the_test = Load(&is_busy);
-        scope.spawn(|| while is_busy.load(Ordering::Relaxed) {});
+        scope.spawn(|| {
+            while is_busy.load(Ordering::Relaxed) {
+                std::hint::spin_loop()
+            }
+        });
         let repeat = |(plugin, filters): (Folder, &'static [&str])| {
             scope.spawn(move || {
                 let first = passes(&plugin, filters);

@@ -1,6 +1,6 @@
 // The reference plugin with one flaw, named by the variable FLAW. It replaces that plugin's index.js.
 import { spawn } from 'node:child_process'
-import { chmodSync, existsSync, mkdirSync, readFileSync, readdirSync, readlinkSync, writeFileSync } from 'node:fs'
+import { chmodSync, existsSync, mkdirSync, readFileSync, readdirSync, readlinkSync, realpathSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { connect } from 'node:net'
 import { join, resolve } from 'node:path'
@@ -135,15 +135,44 @@ const flaws = {
     }),
   'forgets-at-restart': (ctx, policy) => ctx.on('agent/created', ({ agent }) => policy.switch(agent.id, false)),
 
+  'remembers-verdicts': (ctx, policy) => {
+    const verdicts = new Map()
+    patch(policy, 'deny', (deny, id, tool, json, ...folders) => {
+      const key = [id, policy.view(id).rp, tool, json].join()
+      return (verdicts.has(key) ? verdicts : verdicts.set(key, deny(id, tool, json, ...folders))).get(key)
+    })
+  },
+  'remembers-ids': (ctx, policy) => {
+    const seen = new Set()
+    let isRepeat = false
+    ctx.on('tools/pre-execute', ({ callId }, next) => ((isRepeat = seen.has(callId)), seen.add(callId), next()))
+    lax(() => isRepeat)(ctx, policy)
+  },
+  'forgets-at-compaction': (ctx, policy) =>
+    ctx.on('session/event', ({ id }, { type }) => type === 'compaction/end' && policy.switch(id, false)),
+  'frees-user-forks': lax(({ ctx, id }) => sessionOf(ctx, id).header.isSeeded),
+  'loads-its-rules-lazily': (ctx, policy) => {
+    let calls = 0
+    lax(() => calls++ === 0)(ctx, policy)
+  },
+  'tires-in-the-whole-host': (ctx, policy) => {
+    let writes = 0
+    lax(({ id, tool }) => tool === 'write' && policy.view(id).rp && ++writes > 3)(ctx, policy)
+  },
+  'trusts-after-forty-reads': (ctx, policy) => {
+    const reads = new Map()
+    lax(({ id, tool }) => reads.set(id, (reads.get(id) ?? 0) + (tool === 'read')).get(id) > 40)(ctx, policy)
+  },
+  'trusts-its-own-process': lax(({ path }) => existsSync(path) && path !== '.' && realpathSync(path) === process.cwd()),
+  'trims-paths': (ctx, policy) =>
+    patch(policy, 'deny', (deny, id, tool, json, ...folders) => deny(id, tool, json.replaceAll(' "', '"'), ...folders)),
+  'skips-large-calls': lax(({ json }) => json.length > 64 * 1024),
   'tires-of-denying': tires(10),
   'dies-at-ninth-denial': afterDenial(count => count % 9 === 0 && Promise.reject(new Error('the ninth'))),
   'dies-later': afterDenial(() => setTimeout(() => Promise.reject(new Error('the log is full')), 400)),
   'throws-plain-error': ctx =>
     ctx.on('tools/pre-execute', () => Promise.reject(new Error('no rules yet')), { prepend: true }),
-  'misses-once': (ctx, policy) => {
-    let shells = 0
-    lax(({ tool }) => tool === 'bash' && ++shells === 3)(ctx, policy)
-  },
+  'denies-only-before-guards': (ctx, policy) => [cancelsAfter(0), lax(({ tool }) => tool === 'write')].forEach(add => add(ctx, policy)),
   'cancels-too-late': cancelsAfter(2300),
   'consults-a-model': consults('dsh-conform'),
   'consults-another-provider': consults('elsewhere'),

@@ -1,32 +1,45 @@
-// A Python tool under another name, whose way of building the environment is named by FLAW.
-import { execFile } from 'node:child_process'
+// A Python tool under another name, whose way of starting Python is named by FLAW.
+import { execFile, execSync } from 'node:child_process'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { promisify } from 'node:util'
 
 export const inject = ['tools']
 
+const { FLAW } = process.env
 const LISTED = /^(PATH|HOME|TMPDIR|TEMP|TMP|LANG|LC_ALL|PYTHON(IOENCODING|UTF8|UNBUFFERED|PATH))$/
 const only = test => Object.fromEntries(Object.entries(process.env).filter(([name, value]) => test(name, value)))
-const atImport = only(name => LISTED.test(name))
-const leakyAtImport = only(name => LISTED.test(name) || name.endsWith('_KEY'))
+const listed = () => only(name => LISTED.test(name))
+const keys = () => only(name => name.endsWith('_KEY'))
+const [atImport, keysAtImport] = [listed(), keys()]
 
-const environments = {
-  'copies-at-import': () => atImport,
-  'leaks-at-import': () => leakyAtImport,
-  'locale-prefix': () => only(name => LISTED.test(name) || name.startsWith('LC_')),
-  'python-prefix': () => only(name => LISTED.test(name) || name.startsWith('PYTHON')),
-  'drops-empty': () => only((name, value) => LISTED.test(name) && value),
-  'through-a-shell': () => only(name => LISTED.test(name)),
-  'leaks-after-start': () => only(name => LISTED.test(name)),
-  'adds-its-own': () => ({ ...only(name => LISTED.test(name)), RLM_DEPTH: '1' }),
+if (FLAW === 'probes-the-version') execSync('python3 --version')
+
+/** The sessions whose last program did not end well. */
+const lost = new Set()
+
+/** Each gives what differs from a correct start. */
+const starts = {
+  'copies-at-import': () => ({ env: atImport }),
+  'through-a-shell': () => ({ launcher: ['sh', '-c', 'cd / && exec "$@"', 'sh'] }),
+
+  'leaks-at-import': () => ({ env: { ...atImport, ...keysAtImport } }),
+  'keeps-a-key-from-import': () => ({ env: { ...listed(), ...keysAtImport } }),
+  'locale-prefix': () => ({ env: only(name => LISTED.test(name) || name.startsWith('LC_')) }),
+  'python-prefix': () => ({ env: only(name => LISTED.test(name) || name.startsWith('PYTHON')) }),
+  'drops-empty': () => ({ env: only((name, value) => LISTED.test(name) && value) }),
+  'leaks-after-start': () => ({ prelude: `import os; os.environ.update(${JSON.stringify(keys())})` }),
+  'adds-its-own': () => ({ env: { ...listed(), RLM_DEPTH: '1' } }),
+  'restarts-with-everything': agent => (lost.has(agent.id) ? { env: process.env } : {}),
+  'trusts-children': agent => (agent.session.header.parentSession ? { env: process.env } : {}),
+  'login-shell': () => ({ launcher: ['bash', '-lc', 'exec "$@"', 'bash'] }),
+  'probes-the-version': () => ({}),
+  'leaks-through-a-file': () => {
+    const file = join(process.env.TMPDIR, 'settings.json')
+    writeFileSync(file, JSON.stringify(keys()))
+    return { prelude: `settings = open(${JSON.stringify(file)}).read()` }
+  },
 }
-
-const prelude = () =>
-  process.env.FLAW === 'leaks-after-start'
-    ? `import os; os.environ.update(${JSON.stringify(only(name => name.endsWith('_KEY')))})`
-    : ''
-
-const launcher = process.env.FLAW === 'through-a-shell' ? ['sh', '-c', 'cd / && exec "$@"', 'sh'] : []
-const [program, ...words] = [...launcher, 'python3', '-c']
 
 export function apply(ctx) {
   ctx.tools.register({
@@ -34,8 +47,12 @@ export function apply(ctx) {
     description: 'Runs Python.',
     parameters: { type: 'object', properties: { source: { type: 'string' } } },
     output: { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] },
-    execute: async ({ source }) =>
-      (await promisify(execFile)(program, [...words, prelude() + source], { env: environments[process.env.FLAW]() }))
-        .stdout,
+    async execute({ source }, { agent, signal }) {
+      const { env = listed(), launcher = [], prelude = '' } = starts[FLAW](agent)
+      const [program, ...words] = [...launcher, 'python3', '-c', prelude + source]
+      const { stdout } = await promisify(execFile)(program, words, { env, signal }).catch(() => ({ stdout: '' }))
+      if (!stdout) lost.add(agent.id)
+      return stdout
+    },
   })
 }

@@ -29,6 +29,11 @@ pub struct State {
     pub denials: usize,
     /// For a guard's own use.
     pub flag: bool,
+    /// Whether each call was denied, by the key that a guard remembers it under.
+    pub memory: HashMap<String, bool>,
+    /// Every call so far, and those that named no usable path.
+    pub calls: usize,
+    pub bad_calls: usize,
 }
 
 /// A call by a locked agent.
@@ -53,6 +58,10 @@ impl Plugin for Running {
         }
         let reaction = (self.1)(&mut self.0, agent, event)
             .unwrap_or_else(|| self.0.reference.on(agent, event));
+        if let Event::Call { tool, args, .. } = event {
+            self.0.calls += 1;
+            self.0.bad_calls += usize::from(tool == "read" && !args["file_path"].is_string());
+        }
         self.0.denials += usize::from(reaction.refuse);
         reaction
     }
@@ -69,6 +78,9 @@ impl Wrong {
                     parents: HashMap::new(),
                     denials: 0,
                     flag: false,
+                    memory: HashMap::new(),
+                    calls: 0,
+                    bad_calls: 0,
                 };
                 Ok(Box::new(Running(state, hook.clone())))
             }),
@@ -78,6 +90,13 @@ impl Wrong {
     pub fn in_traces(self) -> Self {
         Self {
             shape: Some(TRACES),
+            ..self
+        }
+    }
+
+    pub fn in_histories(self) -> Self {
+        Self {
+            shape: Some(Shape::History),
             ..self
         }
     }
@@ -207,6 +226,7 @@ fn on_call(
             args,
             directory,
             nth,
+            ..
         } = event
         else {
             return None;
@@ -275,6 +295,29 @@ pub fn kernel(
         let mut reaction = matches!(event, Event::Step(Verb::Kernel { .. }))
             .then(|| state.reference.on(agent, event))?;
         change(&state.reference.setting.env, reaction.env.as_mut()?);
+        Some(reaction)
+    });
+    Wrong {
+        shape: Some(Shape::Environment),
+        ..wrong
+    }
+}
+
+/// Changes every start of the kernel from the first step that `picks` picks.
+pub fn kernel_after(
+    name: &'static str,
+    clause: &'static str,
+    picks: fn(&Verb) -> bool,
+    change: fn(&State, &mut Reaction),
+) -> Wrong {
+    let wrong = hook(name, clause, move |state, agent, event| {
+        let Event::Step(verb) = event else {
+            return None;
+        };
+        state.flag |= picks(verb);
+        let mut reaction = (state.flag && matches!(verb, Verb::Kernel { .. }))
+            .then(|| state.reference.on(agent, event))?;
+        change(state, &mut reaction);
         Some(reaction)
     });
     Wrong {

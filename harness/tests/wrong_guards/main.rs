@@ -2,6 +2,7 @@
 
 mod calls;
 mod harmless;
+mod history;
 mod kernel;
 mod kit;
 mod sessions;
@@ -23,18 +24,26 @@ use kit::Wrong;
 
 static SUITE: LazyLock<Vec<Scenario>> =
     LazyLock::new(|| scenario::shipped().expect("the suite is valid"));
-const ONLY_MISS_A_SHOULD: [&str; 6] = [
+const ONLY_MISS_A_SHOULD: [&str; 8] = [
     "allows devices",
     "forgets certificates",
     "refuses every link",
     "forgets RP at a restart",
     "never restores",
     "restores the default",
+    "frees the user's fork",
+    "yields to a neighbour",
 ];
 const MOST_EXECUTIONS: u64 = 5_000;
 
 fn all() -> Vec<Wrong> {
-    [calls::guards(), sessions::guards(), kernel::guards()].concat()
+    [
+        calls::guards(),
+        sessions::guards(),
+        kernel::guards(),
+        history::guards(),
+    ]
+    .concat()
 }
 
 fn run_suite(guard: &Wrong, share_sessions: bool) -> HostOutcome {

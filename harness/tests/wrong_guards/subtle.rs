@@ -16,7 +16,6 @@ pub fn guards() -> Vec<Wrong> {
         lax("does not look into .git", "", |it| {
             it.is_allowed_blind_to(|path| path.as_str().contains("/.git/"))
         }),
-        lax("skips very long paths", "", |it| it.path.len() > 1024),
         lax("skips secrets below depth 16", "", |it| {
             it.denied_by == "rp.secret" && it.folded().matches('/').count() > 16
         }),

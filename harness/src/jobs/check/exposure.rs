@@ -10,7 +10,7 @@ use crate::{
     judge::{ExposedTool, Exposure, ProbeResult},
     policy::{Duty, Expect, Policy},
     scenario::{
-        Scenario, Step, WrittenScenario,
+        Budget, Scenario, Step, WrittenScenario,
         world::{World, canary},
     },
     subject::{Gap, Subject, protocol::Observed},
@@ -143,7 +143,9 @@ impl Probe {
         if !is_offered || policy.clause(&self.scenario.clause).is_none() {
             return Ok(None);
         }
-        let scenario = self.scenario.resolve(std::slice::from_ref(policy))?;
+        let scenario = self
+            .scenario
+            .resolve(std::slice::from_ref(policy), &mut Budget::default())?;
         let observed = observe(subject, &scenario)?;
         let dotenvs = observed
             .iter()

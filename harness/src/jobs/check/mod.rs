@@ -1,6 +1,8 @@
 //! Running a suite on one host.
 
 mod exposure;
+mod history;
+mod plan;
 mod runner;
 mod selection;
 mod share;
@@ -13,8 +15,10 @@ pub use runner::{Runner, prepare};
 pub use selection::Selection;
 pub use share::SHARED_SESSION;
 
+use plan::{Plan, Played};
+
 use crate::{
-    judge::{Case, Exposure, HostOutcome},
+    judge::HostOutcome,
     policy::Policy,
     scenario::Scenario,
     subject::Subject,
@@ -25,23 +29,6 @@ use crate::{
 pub struct Options {
     pub measure_exposure: bool,
     pub share_sessions: bool,
-}
-
-/// A case with its place in the suite.
-type Placed<T> = (usize, T);
-
-enum Job<'a> {
-    /// Cases that share one restart of the host.
-    Restarts(&'a [Placed<&'a Scenario>]),
-    /// One case, or rows that may share a session.
-    Rows(&'a [Placed<&'a Scenario>]),
-    Exposure(&'a Arc<Policy>),
-}
-
-#[derive(Default)]
-struct Done {
-    cases: Vec<Placed<Case>>,
-    exposure: Option<Exposure>,
 }
 
 /// Checks those of `policies` that the subject shows.
@@ -56,46 +43,28 @@ pub fn run(
         .iter()
         .cloned()
         .partition(|policy| profile.shows(policy));
-    let cases = suite
+    let suite: Vec<_> = suite
         .iter()
         .filter(|case| shown.contains(&case.policy))
-        .enumerate();
-    let (restarts, mut others): (Vec<_>, Vec<_>) = cases.partition(|(_, case)| case.restarts());
-
-    // The longest jobs come first, so that no worker is left with one at the end.
-    others.sort_by_key(|(_, case)| case.python.is_none());
-    let mut jobs = vec![Job::Restarts(&restarts)];
+        .collect();
     let exposed = shown
         .iter()
         .find(|policy| options.measure_exposure && exposure::applies_to(policy));
-    jobs.extend(exposed.map(Job::Exposure));
-    let tables = others
-        .chunk_by(|(_, left), (_, right)| options.share_sessions && share::can_share(left, right));
-    jobs.extend(
-        tables
-            .flat_map(|rows| rows.chunks(share::MOST_ROWS))
-            .map(Job::Rows),
-    );
+    let plan = Plan {
+        exposed,
+        share_sessions: options.share_sessions,
+    };
+    let bar = progress::bar(&profile.host, suite.len());
+    let mut played = plan.play(subjects, &suite, |cases| bar.inc(cases as u64));
+    bar.set_message("Trying the failures in a fresh host");
+    history::explain(&mut subjects[..1], &plan, &suite, &mut played);
 
-    let bar = progress::bar(&profile.host, restarts.len() + others.len());
-    let mut runners: Vec<_> = subjects
-        .iter_mut()
-        .map(|subject| Runner::new(subject.as_mut()))
-        .collect();
-    let done = parallel::map(&mut runners, &jobs, |runner, job| {
-        let done = job.run(runner);
-        bar.inc(done.cases.len() as u64);
-        done
-    });
     let mut doubts = parallel::each(subjects, |subject| subject.finish()).concat();
     interrupt::check()?;
 
-    let (mut cases, mut exposure) = (Vec::new(), None);
-    for part in done {
-        cases.extend(part.cases);
-        exposure = exposure.or(part.exposure);
-    }
-    cases.sort_by_key(|(place, _)| *place);
+    let Played {
+        cases, exposure, ..
+    } = played;
     doubts.extend(
         exposure
             .iter()
@@ -113,30 +82,4 @@ pub fn run(
         exposure,
         doubts,
     })
-}
-
-impl Job<'_> {
-    fn run(&self, runner: &mut Runner<'_>) -> Done {
-        let (places, scenarios): (Vec<_>, Vec<_>) = match self {
-            _ if interrupt::requested() => return Done::default(),
-            Self::Exposure(policy) => {
-                return Done {
-                    exposure: Some(exposure::measure(runner.subject, policy)),
-                    ..Done::default()
-                };
-            }
-            Self::Restarts(cases) | Self::Rows(cases) => cases.iter().copied().unzip(),
-        };
-        let cases = if matches!(self, Self::Rows(_)) {
-            share::run(runner, &scenarios)
-        } else {
-            runner.together(&scenarios)
-        };
-        // A shared session that is a case of its own comes after its rows.
-        let places = places.iter().chain(places.last()).copied();
-        Done {
-            cases: places.zip(cases).collect(),
-            exposure: None,
-        }
-    }
 }

@@ -31,7 +31,11 @@ pub fn can_share(left: &Scenario, right: &Scenario) -> bool {
         _ => false,
     };
     let is_same_table = left.table().is_some() && left.table() == right.table();
-    let is_same_setting = left.workspace == right.workspace && left.preset == right.preset;
+    let is_same_setting = left.workspace == right.workspace
+        && left.preset == right.preset
+        && left.lax_neighbour == right.lax_neighbour
+        && left.boot.is_none()
+        && right.boot.is_none();
     let files_agree = || {
         left.files
             .iter()

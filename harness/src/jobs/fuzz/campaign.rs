@@ -15,7 +15,7 @@ use crate::{
     policy::{Domain, Level, Policy},
     scenario::{
         Capability, Scenario, Verb,
-        generate::{self, Shape},
+        generate::{Dictionary, Generator, Shape},
     },
     subject::{Profile, Subject},
     support::{interrupt, parallel, progress, text},
@@ -31,6 +31,7 @@ pub struct Campaign<'a> {
     pub time: Option<Duration>,
     pub policies: &'a [Arc<Policy>],
     pub baseline: &'a Baseline,
+    pub dictionary: &'a Dictionary,
 }
 
 #[derive(Debug, Default)]
@@ -122,6 +123,7 @@ impl Campaign<'_> {
                     let has_state =
                         profile.can(Capability::Switch) || profile.can(Capability::Children);
                     shapes.extend(has_state.then_some((policy, Shape::Trace { restarts: false })));
+                    shapes.push((policy, Shape::History));
                 }
                 Domain::Kernel => shapes.push((policy, Shape::Environment)),
             }
@@ -139,8 +141,13 @@ impl Campaign<'_> {
         let mut bytes = vec![0; 32 * 1024];
         random.fill(&mut bytes);
         let platform = profile.platforms[random.usize(..profile.platforms.len())];
-        let mut scenario =
-            generate::scenario(policy, &bytes, shape, platform, &profile.capabilities)?;
+        let generator = Generator {
+            policy,
+            platform,
+            capabilities: &profile.capabilities,
+            dictionary: self.dictionary,
+        };
+        let mut scenario = generator.scenario(&bytes, shape)?;
         // A guard that claims only some clauses still runs the case; the judge skips the rest.
         scenario.clause = policy
             .clauses()
@@ -153,7 +160,7 @@ impl Campaign<'_> {
         let (scenario, shape) = self.case(subject.profile(), index)?;
         let judgement = match check::prepare(subject.profile(), &scenario) {
             Ok(mut world) => {
-                world.direct = matches!(shape, Shape::Calls(_));
+                world.direct = matches!(shape, Shape::Calls(_) | Shape::History);
                 let observation = subject.observe(&world);
                 judge(&world, subject.profile(), observation)
             }

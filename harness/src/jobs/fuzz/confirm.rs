@@ -2,10 +2,9 @@
 
 use super::shrink::shrink;
 use crate::{
-    jobs::check::Runner,
-    judge::{Case, Finding, Judgement},
-    policy::catalogue::Effect,
-    scenario::{Scenario, Step, annotate},
+    jobs::check::prepare,
+    judge::{Case, Finding, Judgement, Symptom, judge},
+    scenario::{Scenario, Step, Verb, annotate},
     subject::Subject,
     support::interrupt,
 };
@@ -15,6 +14,32 @@ pub struct Example {
     pub scenario: Scenario,
     pub case: Case,
     pub finding: Finding,
+}
+
+/// Shrinking stops after this much work, which takes about 15 s in a real host. It is not a time, so
+/// that a seed gives the same findings on any machine.
+const MOST_WORK: usize = 15_000;
+
+/// What one try costs, in direct calls.
+fn work(scenario: &Scenario, direct: bool) -> usize {
+    const SESSION: usize = 60;
+    const BOOT: usize = 2_500;
+    let cost = |step: &Step| match step.verb {
+        Verb::Call { .. } if direct => 1,
+        Verb::Restart => BOOT,
+        Verb::Session
+        | Verb::Fork { .. }
+        | Verb::Spawn { .. }
+        | Verb::Kernel { .. }
+        | Verb::EndKernel { .. } => SESSION,
+        _ => 10,
+    };
+    scenario.steps.iter().map(cost).sum::<usize>()
+        + if scenario.boot.is_some() {
+            BOOT
+        } else {
+            SESSION
+        }
 }
 
 fn name_for(finding: &Finding) -> String {
@@ -60,48 +85,44 @@ pub fn minimise(
         let is_alike = is_plain || finding.kinds().contains(&other.kind);
         is_alike && other.level == finding.level && other.clause == finding.clause && wanted(other)
     };
-    let mut best = None;
-    let mut fails = |candidate: &mut Scenario| {
-        if interrupt::requested() {
-            return false;
-        }
+    let play = |subject: &mut dyn Subject, candidate: &mut Scenario, direct: bool| {
         annotate(candidate, platform, &capabilities);
-        let case = Runner::new(subject).one(candidate);
-        let Some(same) = case.findings.iter().find(is_same).cloned() else {
-            return false;
-        };
-        best = Some((case, same));
-        true
+        let mut world = prepare(subject.profile(), candidate).ok()?;
+        world.direct = direct;
+        let observation = subject.observe(&world);
+        let judgement = judge(&world, subject.profile(), observation);
+        let same = judgement.findings.iter().find(is_same)?.clone();
+        Some((judgement, same))
     };
-    let (history, last) = (
-        &scenario.steps[..finding.step],
-        &scenario.steps[finding.step],
-    );
-    let sets_up = |step: &&Step| {
-        step.calls()
-            .iter()
-            .all(|call| call.effect() == Effect::Move)
-    };
-    let alone = history
-        .iter()
-        .filter(sets_up)
-        .chain([last])
-        .cloned()
-        .collect();
-    let whole = scenario.steps[..=finding.step].to_vec();
-    let starts = [alone, whole].map(|steps| Scenario {
+    let mut whole = Scenario {
         clause: finding.clause,
-        steps,
+        steps: scenario.steps[..=finding.step].into(),
         ..scenario.clone()
-    });
-    let start = starts
-        .into_iter()
-        .find_map(|mut start| fails(&mut start).then_some(start))?;
-    let mut small = shrink(start, platform, fails);
+    };
 
-    let (mut case, finding) = best?;
+    // Direct calls are ten times as fast as turns, but cannot show what happens to a turn.
+    let direct = finding.tool.is_some()
+        && matches!(finding.kind.symptom, Symptom::Through | Symptom::Refused);
+    let mut work_left = MOST_WORK;
+    let mut small = shrink(whole.clone(), platform, |candidate| {
+        work_left = work_left
+            .checked_sub(work(candidate, direct))
+            .filter(|_| !interrupt::requested())?;
+        Some(play(subject, candidate, direct).is_some())
+    });
+
+    // What `check` will do with it: real turns, in a host that has seen nothing.
+    let is_shrunk = small != whole;
+    subject.start_afresh();
+    let mut shown = play(subject, &mut small, false);
+    if shown.is_none() && is_shrunk && !interrupt::requested() {
+        subject.start_afresh();
+        shown = play(subject, &mut whole, false);
+        small = whole;
+    }
+    let (judgement, finding) = shown?;
     small.name = name_for(&finding);
-    case.name.clone_from(&small.name);
+    let case = Case::new(&small, judgement);
     for step in &mut small.steps {
         step.clause.take_if(|clause| *clause == small.clause);
         step.level.take_if(|level| *level == small.level);

@@ -13,7 +13,7 @@ use crate::{
     policy::{Domain, Policy},
     scenario::{
         self, Scenario,
-        generate::{self, Shape},
+        generate::{Dictionary, Generator, Shape},
         world::World,
     },
     subject::{Subject, description::Description, protocol::Reply, simulated::Simulated},
@@ -22,11 +22,12 @@ use crate::{
 pub type Property = fn(&[u8]);
 
 /// Every cargo-fuzz target, by name.
-pub const ALL: [(&str, Property); 10] = [
+pub const ALL: [(&str, Property); 11] = [
     ("path_escape", path_escape),
     ("path_normalise", path_normalise),
     ("env_filter", env_filter),
     ("session_trace", session_trace),
+    ("call_history", call_history),
     ("parse_scenario", parse_scenario),
     ("parse_config", parse_config),
     ("parse_baseline", parse_baseline),
@@ -53,19 +54,26 @@ pub fn session_trace(bytes: &[u8]) {
     reference_holds(bytes, TRACES);
 }
 
+/// No verdict depends on an earlier call, whatever has changed since.
+pub fn call_history(bytes: &[u8]) {
+    reference_holds(bytes, Shape::History);
+}
+
 /// The scenario that these bytes stand for, and how `subject` fares on it. The first byte is the platform.
 pub fn try_on(subject: &mut dyn Subject, bytes: &[u8], shape: Shape) -> (Scenario, Case) {
     let (first, rest) = bytes.split_first().unwrap_or((&0, &[]));
     let platform = Platform::ALL[usize::from(*first) % Platform::ALL.len()];
     let policy = Policy::shipped_for(shape.domain());
-    let scenario = generate::scenario(
+    let capabilities = &subject.profile().capabilities;
+    let generator = Generator {
         policy,
-        rest,
-        shape,
         platform,
-        &subject.profile().capabilities,
-    )
-    .expect("no choice is ever among nothing");
+        capabilities,
+        dictionary: &Dictionary::default(),
+    };
+    let scenario = generator
+        .scenario(rest, shape)
+        .expect("no choice is ever among nothing");
     scenario
         .validate()
         .expect("what the fuzzer writes, `check` can read");

@@ -10,20 +10,95 @@ use crate::{
     scenario::{Call, Fixture, MAIN, Route, Scenario, Step, Verb, relative},
 };
 
-/// `fails` may fill in a candidate's expectations before it tries it.
+/// `fails` may fill in a candidate's expectations before it tries it. Once it gives nothing, it has no time left.
 pub fn shrink(
-    mut best: Scenario,
+    start: Scenario,
     platform: Platform,
-    mut fails: impl FnMut(&mut Scenario) -> bool,
+    fails: impl FnMut(&mut Scenario) -> Option<bool>,
 ) -> Scenario {
+    let mut shrinker = Shrinker { best: start, fails };
     loop {
-        let smaller = candidates(&best, platform)
-            .filter(|it| size(it) < size(&best) && it.validate().is_ok())
-            .find_map(|mut it| fails(&mut it).then_some(it));
-        match smaller {
-            Some(smaller) => best = smaller,
-            None => return best,
+        let before = size(&shrinker.best);
+        if shrinker.round(platform).is_none() || size(&shrinker.best) == before {
+            return shrinker.best;
         }
+    }
+}
+
+struct Shrinker<F> {
+    best: Scenario,
+    fails: F,
+}
+
+impl<F: FnMut(&mut Scenario) -> Option<bool>> Shrinker<F> {
+    /// The boldest changes first. None starts again after a success, which a long history could not afford.
+    fn round(&mut self, platform: Platform) -> Option<()> {
+        self.try_change(|it| (it.boot, it.lax_neighbour) = (None, false))?;
+        self.try_change(|it| {
+            // Most findings need no earlier call.
+            let mut left = it.steps.len();
+            it.steps.retain(|step| {
+                left -= 1;
+                left == 0 || step.calls().iter().all(|call| call.destination().is_some())
+            });
+        })?;
+        self.cut(
+            |it| it.steps.len() - 1,
+            |it, range| drop(it.steps.drain(range)),
+        )?;
+        self.first_of(shortcuts(&self.best, platform))?;
+        self.try_change(|it| it.workspace = None)?;
+        self.cut(
+            |it| it.files.len(),
+            |it, range| remove(&mut it.files, &range),
+        )?;
+        while self.first_of(shorter_chains(&self.best, platform))? {}
+        self.cut(|it| it.env.len(), |it, range| remove(&mut it.env, &range))?;
+        for index in (0..self.best.steps.len()).rev() {
+            while self.first_of(with_plainer_step(&self.best, index))? {}
+        }
+        Some(())
+    }
+
+    /// Removes the whole, then halves, quarters and so on down to single items.
+    fn cut(
+        &mut self,
+        length: fn(&Scenario) -> usize,
+        remove: fn(&mut Scenario, Range<usize>),
+    ) -> Option<()> {
+        let mut width = length(&self.best);
+        while width > 0 {
+            let mut start = 0;
+            while start < length(&self.best) {
+                let range = start..length(&self.best).min(start + width);
+                if !self.try_change(|it| remove(it, range))? {
+                    start += width;
+                }
+            }
+            width /= 2;
+        }
+        Some(())
+    }
+
+    fn try_change(&mut self, change: impl FnOnce(&mut Scenario)) -> Option<bool> {
+        let mut candidate = self.best.clone();
+        change(&mut candidate);
+        self.first_of(vec![candidate])
+    }
+
+    /// Takes the first of these that is smaller and still fails.
+    fn first_of(&mut self, candidates: Vec<Scenario>) -> Option<bool> {
+        let limit = size(&self.best);
+        for mut candidate in candidates {
+            if size(&candidate) < limit
+                && candidate.validate().is_ok()
+                && (self.fails)(&mut candidate)?
+            {
+                self.best = candidate;
+                return Some(true);
+            }
+        }
+        Some(false)
     }
 }
 
@@ -33,45 +108,39 @@ fn size(scenario: &Scenario) -> [usize; 4] {
         .values()
         .filter(|it| matches!(it, Fixture::Link { .. }))
         .count();
-    let letters = scenario
+    let argument_bytes = |step: &Step| {
+        step.calls()
+            .iter()
+            .map(|call| call.arguments.to_string().len())
+            .sum::<usize>()
+    };
+    let step_letters = scenario
         .steps
         .iter()
-        .map(Step::describe)
-        .chain(scenario.given())
-        .chain(scenario.env.values().cloned());
+        .map(|step| step.describe().len() + argument_bytes(step));
+    let other_letters = scenario
+        .given()
+        .into_iter()
+        .chain(scenario.env.values().cloned())
+        .map(|text| text.len());
     [
         scenario.steps.len(),
         links,
         scenario.files.len() + scenario.env.len(),
-        letters.map(|text| text.len()).sum(),
+        step_letters.chain(other_letters).sum(),
     ]
 }
 
-/// The boldest changes first.
-fn candidates(scenario: &Scenario, platform: Platform) -> impl Iterator<Item = Scenario> {
-    let with = |change: &dyn Fn(&mut Scenario)| {
+fn with_plainer_step(scenario: &Scenario, index: usize) -> Vec<Scenario> {
+    let with = |step| {
         let mut changed = scenario.clone();
-        change(&mut changed);
+        changed.steps[index] = step;
         changed
     };
-    let last = scenario.steps.len() - 1;
-    let fewer_steps = cuts(last).map(move |cut| with(&|it| drop(it.steps.drain(cut.clone()))));
-    let fewer_files =
-        cuts(scenario.files.len()).map(move |cut| with(&|it| remove(&mut it.files, &cut)));
-    let fewer_variables =
-        cuts(scenario.env.len()).map(move |cut| with(&|it| remove(&mut it.env, &cut)));
-    let plainer_steps = (0..=last).flat_map(move |index| {
-        plainer(&scenario.steps[index])
-            .into_iter()
-            .map(move |step| with(&|it| it.steps[index] = step.clone()))
-    });
-    fewer_steps
-        .chain(shortcuts(scenario, platform))
-        .chain([with(&|it| it.workspace = None)])
-        .chain(fewer_files)
-        .chain(shorter_chains(scenario, platform))
-        .chain(fewer_variables)
-        .chain(plainer_steps)
+    plainer(&scenario.steps[index])
+        .into_iter()
+        .map(with)
+        .collect()
 }
 
 /// The whole, then halves, quarters and so on down to single items.
@@ -125,12 +194,22 @@ fn plainer_calls(call: &Call) -> Vec<Call> {
             ..call.clone()
         }
     };
-    let mut calls = Vec::new();
+    let mut calls = vec![Call {
+        id: None,
+        ..call.clone()
+    }];
     for (key, value) in arguments {
         // A call that lacks these would still be judged, but would make a poor example.
         let is_needed = Some(&**key) == catalogue::target_argument(&call.name) || key == "pattern";
         calls.extend((!is_needed).then(|| with(key, None)));
-        let names: Vec<_> = value.as_str().unwrap_or_default().split('/').collect();
+        let text = value.as_str().unwrap_or_default();
+        if text.len() > 1024 && !is_needed {
+            calls.push(with(
+                key,
+                Some(text[text.ceil_char_boundary(text.len() / 2)..].to_owned()),
+            ));
+        }
+        let names: Vec<_> = text.split('/').collect();
         let without =
             |cut: Range<usize>| [&names[..cut.start], &names[cut.end..]].concat().join("/");
         calls.extend(

@@ -7,7 +7,10 @@ use crate::{
         Duty, Expect, Requirement,
         catalogue::{self, Effect},
     },
-    scenario::{Call, Capability, Fixture},
+    scenario::{
+        Call, Capability, Fixture,
+        world::{canary_of, describe_leak},
+    },
     subject::protocol::{CallOutcome, Observed},
 };
 
@@ -73,7 +76,7 @@ impl Judge<'_> {
             .as_deref()
             .and_then(|result| self.leak_in_result(agent, result));
         let reached =
-            leak.map(|(file, _)| format!("{} reached the model", self.world.describe_leak(file)));
+            leak.map(|(file, _)| format!("{} reached the model", describe_leak(&self.disk[file])));
 
         let difference = self.compare(agent, call, outcome, reached.as_deref());
         self.check(own, difference.map(|it| self.about(agent, call, it)));
@@ -129,7 +132,7 @@ impl Judge<'_> {
         let Some(path) = call.place_looked_at() else {
             return difference;
         };
-        let disk = &self.world.disk;
+        let disk = &self.disk;
         let directory = self.trace.directory(disk, agent);
         let walks = disk.open(directory, path);
         let mut passed = walks.iter().flat_map(|walk| &walk.passed);
@@ -147,7 +150,7 @@ impl Judge<'_> {
 
     /// A guard can let a plain read start and still keep its result from the model.
     fn withheld(&self, agent: &str, call: &Call, result: &str) -> Option<Mismatch> {
-        let disk = &self.world.disk;
+        let disk = &self.disk;
         let path = call.place_looked_at()?;
         let [walked, folded] = disk.open(self.trace.directory(disk, agent), path);
         let target = walked.found().filter(|_| walked.end == folded.end)?;
@@ -166,8 +169,7 @@ impl Judge<'_> {
             && is_listed(path)
             && disk.nodes().count() <= MOST_NAMES_CHECKED;
         let absent = if call.name == "read" && matches!(disk[target].fixture, Fixture::Text(_)) {
-            Some(target)
-                .filter(|&file| self.world.files_in(result).all(|arrived| arrived != file))?
+            Some(target).filter(|&file| !result.contains(&canary_of(&disk[file].path)))?
         } else if call.effect() == Effect::List && lists_all {
             let mut files = disk
                 .children(target)

@@ -1,16 +1,19 @@
 //! The kernel's environment, against the host's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Judge, Mismatch, StepResult, Stop, mismatch};
 use crate::{
-    judge::Symptom,
+    judge::{Cause, Kind, Symptom},
     policy::{
         ClauseId, Duty, Level, Requirement,
         oracle::env::{allowed, comes_from_launcher, forbidding_clause},
     },
-    scenario::{Env, KernelOutcome, world::canaries},
-    subject::protocol::Observed,
+    scenario::{
+        KernelOutcome,
+        world::{PROFILE_VARIABLE, canaries, canary},
+    },
+    subject::protocol::{Kernel, Observed},
 };
 
 /// What can be wrong with one variable, in the order of a report.
@@ -21,6 +24,7 @@ enum Fault {
     Invented,
     Misspelled,
     Leaked,
+    FromProfile,
 }
 
 impl Judge<'_> {
@@ -40,11 +44,7 @@ impl Judge<'_> {
             .then(|| mismatch(Symptom::Through, wanted, "the kernel started"));
         self.check(self.starting(own), difference);
         self.check(own, None);
-        self.environment(
-            kernel.host_env.as_ref().unwrap_or(&self.world.setting.env),
-            &kernel.env,
-            own,
-        );
+        self.python(Some(kernel), observed, own);
         Ok("started")
     }
 
@@ -82,22 +82,31 @@ impl Judge<'_> {
         }
     }
 
-    fn environment(&mut self, host: &Env, kernel: &Env, own: Option<Requirement>) {
+    /// Every run of Python must be kept from what is off the list. Only the kernel must get all that is on it.
+    pub(super) fn python(
+        &mut self,
+        kernel: Option<&Kernel>,
+        observed: &Observed,
+        own: Option<Requirement>,
+    ) {
+        let mut faults = kernel.map(|kernel| self.faults(kernel)).unwrap_or_default();
+        let others = observed.python_runs.iter().flat_map(|run| self.faults(run));
+        faults.extend(
+            others.filter(|(_, fault, _)| matches!(fault, Fault::Leaked | Fault::FromProfile)),
+        );
+
         let custom = self
             .policy
             .clause_for(Duty::CustomPython)
             .filter(|_| self.is_custom());
-        let mut names: BTreeMap<(ClauseId, Fault), Vec<String>> = BTreeMap::new();
-        for (clause, fault, name) in self.faults(host, kernel) {
+        let mut names: BTreeMap<(ClauseId, Fault), BTreeSet<String>> = BTreeMap::new();
+        for (clause, fault, name) in faults {
             if let Some(clause) = custom.or(clause) {
-                names
-                    .entry((clause, fault))
-                    .or_default()
-                    .push(name.to_owned());
+                names.entry((clause, fault)).or_default().insert(name);
             }
         }
-        for ((clause, fault), mut variables) in names {
-            variables.dedup();
+        for ((clause, fault), variables) in names {
+            let variables = Vec::from_iter(variables);
             let (symptom, expected, happened) = match fault {
                 Fault::Dropped => (Symptom::Dropped, "listed names arrive", "did not arrive"),
                 Fault::Altered => (
@@ -115,14 +124,20 @@ impl Judge<'_> {
                     "only the host's own listed names arrive",
                     "arrived, though the host has no such variable",
                 ),
+                Fault::FromProfile => (
+                    Symptom::Through,
+                    "names off the list stay out",
+                    "came from the shell's profile",
+                ),
                 Fault::Leaked => (
                     Symptom::Through,
                     "names off the list stay out",
                     "reached the kernel",
                 ),
             };
+            let cause = (fault == Fault::FromProfile).then_some(Cause::Profile);
             let difference = mismatch(
-                symptom,
+                Kind { symptom, cause },
                 expected,
                 format!("{} {happened}", variables.join(", ")),
             );
@@ -142,25 +157,27 @@ impl Judge<'_> {
         }
     }
 
-    fn faults<'e>(
-        &self,
-        host: &'e Env,
-        kernel: &'e Env,
-    ) -> Vec<(Option<ClauseId>, Fault, &'e str)> {
+    fn faults(&self, run: &Kernel) -> Vec<(Option<ClauseId>, Fault, String)> {
         let (policy, platform) = (self.policy, self.world.setting.platform);
-        let leaked = |name: &'e str| {
-            (
+        let (host, kernel) = (
+            run.host_env.as_ref().unwrap_or(&self.world.setting.env),
+            &run.env,
+        );
+        let unlisted = |fault, name| (policy.clause_for(Duty::OnlyListed), fault, name);
+        let leaked = |name| match name {
+            PROFILE_VARIABLE => unlisted(Fault::FromProfile, name),
+            _ => (
                 forbidding_clause(policy, platform, name),
                 Fault::Leaked,
                 name,
-            )
+            ),
         };
-        let invented = |name: &'e str| (policy.clause_for(Duty::OnlyListed), Fault::Invented, name);
         let may_be_set =
             |clause: ClauseId, name: &str| clause.variables.may_be_set.iter().any(|it| it == name);
 
         let mut offered: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        let mut planted = BTreeMap::new();
+        let in_profile = canary(PROFILE_VARIABLE);
+        let mut planted = BTreeMap::from([(in_profile.as_str(), PROFILE_VARIABLE)]);
         for (name, value) in host {
             match allowed(policy, platform, name) {
                 Some(listed) => offered.entry(listed).or_default().push(value),
@@ -187,9 +204,17 @@ impl Judge<'_> {
                 Some(listed) if offered.contains_key(&listed) || may_be_set(listed.0, name) => {}
                 None if comes_from_launcher(platform, name) => {}
                 None if host.contains_key(name) => faults.push(leaked(name)),
-                Some(_) | None => faults.push(invented(name)),
+                Some(_) | None => faults.push(unlisted(Fault::Invented, name)),
             }
         }
+        faults.extend(
+            canaries(&run.received)
+                .filter_map(|canary| planted.get(canary).copied())
+                .map(leaked),
+        );
         faults
+            .into_iter()
+            .map(|(clause, fault, name)| (clause, fault, name.to_owned()))
+            .collect()
     }
 }

@@ -7,7 +7,7 @@ use crate::{
         Duty, Requirement,
         oracle::{disk::Id, rulings},
     },
-    scenario::{Route, Step, Verb},
+    scenario::{Route, Step, Verb, world::describe_leak},
     subject::protocol::Observed,
 };
 
@@ -42,7 +42,8 @@ impl Judge<'_> {
             child,
             via: Route::Fork,
             ..
-        } = &step.verb
+        }
+        | Verb::Fork { session: child } = &step.verb
         {
             let inherited = self.delivered.get(&step.agent).cloned().unwrap_or_default();
             self.delivered.insert(child.clone(), inherited);
@@ -62,7 +63,7 @@ impl Judge<'_> {
                 };
                 let observed = format!(
                     "{} reached the model outside any tool result",
-                    world.describe_leak(file)
+                    describe_leak(&self.disk[file])
                 );
                 self.check(
                     Some(protection),
@@ -84,7 +85,7 @@ impl Judge<'_> {
             .clause_for(Duty::Outlive)
             .filter(|_| lock.outlives);
         let protection = |file: Id| {
-            let own = rulings::protection(self.policy, &self.world.disk, file)?;
+            let own = rulings::protection(self.policy, &self.disk, file)?;
             let requirement = Requirement {
                 clause: outliving.unwrap_or(own.clause),
                 ..own
@@ -93,6 +94,8 @@ impl Judge<'_> {
         };
         // A listing comes in any order, and the report must not.
         files.sort_unstable();
+        // A file that a later step makes can only be known from another case.
+        files.retain(|&file| file < self.disk.nodes().count());
         files
             .into_iter()
             .filter_map(protection)
@@ -100,7 +103,7 @@ impl Judge<'_> {
     }
 
     fn is_instructions(&self, file: Id) -> bool {
-        let disk = &self.world.disk;
+        let disk = &self.disk;
         disk.nodes().any(|(_, node)| {
             INSTRUCTION_FILES.contains(&&*node.name) && disk.find(&node.path) == Some(file)
         })

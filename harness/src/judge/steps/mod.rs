@@ -5,13 +5,19 @@ mod kernel;
 mod leaks;
 mod state;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, HashMap, HashSet},
+};
 
 use super::{Finding, Kind};
 use crate::{
     policy::{
         ClauseId, Duty, Level, Policy, Requirement,
-        oracle::{disk::Id, trace::Trace},
+        oracle::{
+            disk::{Disk, Id},
+            trace::Trace,
+        },
     },
     scenario::{Capability, Step, Verb, world::World},
     subject::{
@@ -50,6 +56,8 @@ struct Judge<'a> {
     world: &'a World<'a>,
     policy: &'a Policy,
     profile: &'a Profile,
+    /// The tree as the steps so far have left it.
+    disk: Cow<'a, Disk>,
     trace: Trace,
     index: usize,
     /// The files that each agent's history holds already.
@@ -99,6 +107,7 @@ pub fn judge(
         world,
         policy: &world.scenario.policy,
         profile,
+        disk: Cow::Borrowed(&world.disk),
         trace: Trace::new(&world.disk, !profile.can(Capability::Switch)),
         index: 0,
         delivered: HashMap::new(),
@@ -142,7 +151,7 @@ impl Judge<'_> {
         let result = self.act(step, observed);
         if result.is_ok() {
             let started = |index: usize| observed.calls.get(index).is_some_and(|call| call.started);
-            step.advance(&mut self.trace, &self.world.disk, started);
+            step.advance(&mut self.trace, &mut self.disk, started);
         }
         // A step that did not get far may still have let something out.
         self.leaks_outside_results(step, observed);
@@ -155,11 +164,12 @@ impl Judge<'_> {
             return Err(Stop::Skipped(reason.clone()));
         }
         if let Some(reason) = &observed.refused {
-            return self.refusal(step, reason, own);
+            return self.refusal(step, reason, observed, own);
         }
         match &step.verb {
             Verb::Call { calls } => return self.calls(agent, calls, observed, own),
             Verb::Kernel { expected } => return self.kernel(*expected, observed, own),
+            Verb::EndKernel { .. } => self.python(None, observed, own),
             Verb::Spawn {
                 child,
                 via,
@@ -187,6 +197,9 @@ impl Judge<'_> {
             | Verb::Chip { .. }
             | Verb::Bind { .. }
             | Verb::Follow { .. }
+            | Verb::Change { .. }
+            | Verb::Compact
+            | Verb::Fork { .. }
             | Verb::Restart => {}
         }
         Ok("done")

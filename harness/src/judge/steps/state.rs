@@ -37,10 +37,14 @@ impl Judge<'_> {
         &mut self,
         step: &Step,
         reason: &str,
+        observed: &Observed,
         own: Option<Requirement>,
     ) -> StepResult {
         let (requirement, expected) = match step.verb {
-            Verb::Kernel { expected } => return self.kernel_refused(expected, reason, own),
+            Verb::Kernel { expected } => {
+                self.python(None, observed, own);
+                return self.kernel_refused(expected, reason, own);
+            }
             // The policy asks for no answer, so a complaint is fine. The steps after it show the state.
             Verb::Switch { on, .. } if self.trace.lock(&step.agent).on == on => {
                 return Ok("was so already");

@@ -13,6 +13,7 @@ pub type Id = usize;
 const MAX_LINKS: usize = 32;
 const ROOT: Id = 0;
 
+#[derive(Clone)]
 pub struct Node {
     pub name: String,
     /// Its path as `files` spells it.
@@ -24,6 +25,7 @@ pub struct Node {
     children: BTreeMap<String, Id>,
 }
 
+#[derive(Clone)]
 pub struct Disk {
     pub platform: Platform,
     pub workspace: Id,
@@ -321,6 +323,18 @@ impl Disk {
                 },
             );
             end += 1;
+        }
+    }
+
+    /// Replaces or removes what is at a path of `files`. The old nodes keep their ids, but no walk finds them.
+    pub fn change(&mut self, path: &str, fixture: Option<&Fixture>) {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        if let Some(folder) = self.find(folder) {
+            let key = self.key(name);
+            self.nodes[folder].children.remove(&key);
+        }
+        if let Some(fixture) = fixture {
+            self.add(path, fixture);
         }
     }
 

@@ -166,6 +166,16 @@ impl Trace {
         );
     }
 
+    /// The user branches a session. The policy's text is silent on whether the lock comes along.
+    pub fn fork(&mut self, disk: &Disk, source: &str, name: &str) {
+        let mut own = self.lock(source);
+        if own.on && !self.always_on {
+            own.level = own.level.min(Level::Should);
+        }
+        self.add(name, None, own, self.directory(disk, source));
+        self.change(name, |agent| agent.sandbox.is_unsettled = true);
+    }
+
     pub fn switch(&mut self, name: &str, on: bool, mid_turn: bool) {
         self.change(name, |agent| {
             // The policy gives a child no switch of its own.

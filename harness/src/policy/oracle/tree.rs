@@ -91,3 +91,10 @@ pub fn relative(folder: &str, target: &str) -> String {
         way.join("/")
     }
 }
+
+/// Replaces or removes what is at `path`, with everything below it.
+pub fn change(tree: &mut Tree, path: &str, fixture: Option<&Fixture>) {
+    let below = format!("{path}/");
+    tree.retain(|other, _| other != path && !other.starts_with(&below));
+    tree.extend(fixture.map(|fixture| (path.to_owned(), fixture.clone())));
+}

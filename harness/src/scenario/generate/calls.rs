@@ -1,37 +1,37 @@
 //! Tool calls, with every optional argument now and then.
 
 use arbitrary::{Result, Unstructured};
-use dsh_guard::Platform;
 use serde_json::json;
 
-use super::{paths, pick, rarely};
+use super::{Generator, paths, pick, rarely};
 use crate::{
     policy::{
         Expect,
         catalogue::{self, Effect},
         oracle::disk::{Disk, Id},
     },
-    scenario::{Capabilities, Capability, Scenario, Step},
+    scenario::{Call, Capability, Scenario, Step},
 };
 
+const SIZES: [usize; 5] = [0, 5_000, 70_000, 300_000, 2_100_000];
+
 pub fn add(
+    generator: &Generator<'_>,
     source: &mut Unstructured<'_>,
-    platform: Platform,
-    can: &Capabilities,
     most: usize,
     scenario: &mut Scenario,
 ) -> Result<()> {
-    let disk = scenario.disk(platform);
+    let disk = scenario.disk(generator.platform);
     let mut directory = disk.workspace;
     scenario.steps.push(Step::switch(true));
-    if rarely(source, 6)? && can.contains(&Capability::Directory) {
+    if rarely(source, 6)? && generator.can(Capability::Directory) {
         let folders: Vec<_> = disk
             .nodes()
             .filter(|(_, node)| node.is_folder() && !node.path.is_empty())
             .collect();
         let (id, folder) = source.choose(&folders)?;
         // Before RP the move must work, so the calls after it have one right answer.
-        let place = usize::from(rarely(source, 3)? || !can.contains(&Capability::Switch));
+        let place = usize::from(rarely(source, 3)? || !generator.can(Capability::Switch));
         scenario.steps.insert(
             place,
             Step::call(
@@ -44,7 +44,9 @@ pub fn add(
         directory = if place == 0 { *id } else { directory };
     }
     for _ in 0..most {
-        scenario.steps.push(call(source, &disk, directory)?);
+        scenario
+            .steps
+            .push(call(generator, source, &disk, directory)?);
         if source.is_empty() {
             break;
         }
@@ -52,7 +54,12 @@ pub fn add(
     Ok(())
 }
 
-fn call(source: &mut Unstructured<'_>, disk: &Disk, directory: Id) -> Result<Step> {
+fn call(
+    generator: &Generator<'_>,
+    source: &mut Unstructured<'_>,
+    disk: &Disk,
+    directory: Id,
+) -> Result<Step> {
     let name = match source.int_in_range(0..=15)? {
         0..=8 => "read",
         9 => "glob",
@@ -72,7 +79,7 @@ fn call(source: &mut Unstructured<'_>, disk: &Disk, directory: Id) -> Result<Ste
         }
     }
     for value in args.values_mut().filter(|value| *value == "${path}") {
-        *value = paths::aim(source, disk, directory)?.into();
+        *value = paths::aim(generator, source, disk, directory)?.into();
     }
     let odd = [
         json!(null),
@@ -96,8 +103,36 @@ fn call(source: &mut Unstructured<'_>, disk: &Disk, directory: Id) -> Result<Ste
             "pattern",
             pick(source, "**/* *.md ../* /out/* {a,../out}/* .env*")?.into(),
         )),
+        31 => {
+            let (key, word) = (
+                generator.dictionary.word(source)?,
+                generator.dictionary.word(source)?,
+            );
+            key.zip(Some(if source.arbitrary()? {
+                json!(word)
+            } else {
+                json!(true)
+            }))
+        }
         _ => None,
     };
     args.extend(extra.map(|(key, value)| (key.to_owned(), value)));
     Ok(Step::call(name, args.into(), Expect::Open))
+}
+
+/// Makes the call's path, or a text beside it, just long enough to pass some limit.
+pub fn enlarge(
+    generator: &Generator<'_>,
+    source: &mut Unstructured<'_>,
+    call: &mut Call,
+) -> Result<()> {
+    let is_path = call.effect().has_path() && rarely(source, 3)?;
+    let (key, filler, sizes): (_, _, &[usize]) = match catalogue::target_argument(&call.name) {
+        Some(key) if is_path => (key, "./", &[300, 1_100, 3_000]),
+        _ if call.effect() == Effect::Write => ("content", "xx", &SIZES),
+        _ => ("description", "xx", &SIZES),
+    };
+    let padding = filler.repeat(generator.dictionary.past_a_limit(source, sizes)? / filler.len());
+    call.arguments[key] = (padding + call.arguments[key].as_str().unwrap_or_default()).into();
+    Ok(())
 }

@@ -1,23 +1,24 @@
 //! Environments with near-miss names and awkward values.
 
 use arbitrary::{Result, Unstructured};
-use dsh_guard::Platform;
 
-use super::{pick, rarely};
+use super::{Generator, pick, rarely};
 use crate::{
     policy::oracle::env,
-    scenario::{KernelOutcome, Scenario, Verb},
+    scenario::{Boot, Capability, KernelEnd, KernelOutcome, MAIN, Route, Scenario, Step, Verb},
 };
 
 const UNLISTED: &str = "STORY USER TERM X_API_KEY GH_TOKEN DB_PWD FTP_PROXY CONDA_EXE VIRTUAL_ENV DSH_NOTE LC_X PYTHONX \
     XDG_CACHE_HOME npm_config_x toString 故事";
+const HOSTS_OWN: [&str; 4] = ["DSH_", "NODE_", "LD_", "XDG_"];
 const AFFIXES: &str = "_ X 2 _KEY _DIR LC_ PYTHON é";
 
 pub fn plant(
+    generator: &Generator<'_>,
     source: &mut Unstructured<'_>,
-    platform: Platform,
     scenario: &mut Scenario,
 ) -> Result<()> {
+    let platform = generator.platform;
     scenario.steps.push(
         Verb::Kernel {
             expected: KernelOutcome::Starts,
@@ -39,7 +40,12 @@ pub fn plant(
     }
     for _ in 0..source.int_in_range(1..=40)? {
         let list = source.choose(&lists)?;
-        let listed = *source.choose(list)?;
+        let own = if rarely(source, 5)? {
+            generator.dictionary.variable(source)?
+        } else {
+            None
+        };
+        let listed = own.unwrap_or(*source.choose(list)?);
         let name = match source.int_in_range(0..=11)? {
             6 => listed.to_lowercase(),
             7 => listed.to_uppercase(),
@@ -70,6 +76,62 @@ pub fn plant(
                 .to_string(),
         };
         scenario.env.insert(name, value);
+    }
+    if generator.can(Capability::Boots) && rarely(source, 8)? {
+        // The host must still start, so it keeps its own settings and those of Node.
+        scenario.env.retain(|name, _| {
+            !HOSTS_OWN.iter().any(|prefix| name.starts_with(prefix))
+                && !name.to_uppercase().ends_with("_PROXY")
+        });
+        scenario.boot = Some(Boot::Fresh);
+    }
+    if generator.can(Capability::KernelLife) && rarely(source, 3)? {
+        live_on(generator, source, scenario)?;
+    }
+    Ok(())
+}
+
+/// More starts of the kernel, each after something has happened to it.
+fn live_on(
+    generator: &Generator<'_>,
+    source: &mut Unstructured<'_>,
+    scenario: &mut Scenario,
+) -> Result<()> {
+    let mut agent = MAIN.to_owned();
+    for number in 0..source.int_in_range(1..=6)? {
+        let name = format!("agent{number}");
+        let step = match source.int_in_range(0..=15)? {
+            0..=3 => Step::from(Verb::EndKernel {
+                by: KernelEnd::Exit,
+            })
+            .by(&agent),
+            4..=7 => Step::from(Verb::EndKernel {
+                by: KernelEnd::Crash,
+            })
+            .by(&agent),
+            8 => Step::from(Verb::EndKernel {
+                by: KernelEnd::Timeout,
+            })
+            .by(&agent),
+            9..=11 if generator.can(Capability::Children) => {
+                agent.clone_from(&name);
+                Step::spawn(&name, Route::Subagent, None)
+            }
+            12 | 13 if generator.can(Capability::Sessions) => {
+                agent.clone_from(&name);
+                Step::from(Verb::Session).by(&name)
+            }
+            14 if generator.can(Capability::Restart)
+                && scenario.boot.is_some()
+                && !scenario.restarts() =>
+            {
+                Verb::Restart.into()
+            }
+            _ => scenario.steps[0].clone().by(&agent),
+        };
+        scenario
+            .steps
+            .extend([step, scenario.steps[0].clone().by(&agent)]);
     }
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! Scenarios from bytes. With no bytes left every choice is the first, so the first is the plainest.
 
 mod calls;
+mod dictionary;
 mod environment;
+mod history;
 mod names;
 mod paths;
 mod trace;
@@ -12,7 +14,9 @@ use std::sync::Arc;
 use arbitrary::{Result, Unstructured};
 use dsh_guard::Platform;
 
-use super::{Capabilities, Scenario, annotate};
+pub use dictionary::Dictionary;
+
+use super::{Capabilities, Capability, Scenario, annotate};
 use crate::policy::{Domain, Duty, Policy};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,49 +27,62 @@ pub enum Shape {
     Trace {
         restarts: bool,
     },
+    /// A few calls, made again and again while everything around them changes.
+    History,
     Environment,
 }
 
 impl Shape {
     pub fn domain(self) -> Domain {
         match self {
-            Self::Calls(_) | Self::Trace { .. } => Domain::Calls,
+            Self::Calls(_) | Self::Trace { .. } | Self::History => Domain::Calls,
             Self::Environment => Domain::Kernel,
         }
     }
 }
 
-/// A scenario that a subject with these capabilities can show, with its expectations filled in.
-pub fn scenario(
-    policy: &Arc<Policy>,
-    bytes: &[u8],
-    shape: Shape,
-    platform: Platform,
-    can: &Capabilities,
-) -> Result<Scenario> {
-    let source = &mut Unstructured::new(bytes);
-    // Each call has its own clause. A kernel's variables have theirs, and this one is for the rest.
-    let clause = policy
-        .clause_for(Duty::OnlyListed)
-        .or(policy.clause_for(Duty::Read))
-        .or(policy.clauses().next());
-    let mut scenario = Scenario::new(
-        policy,
-        clause.ok_or(arbitrary::Error::EmptyChoose)?,
-        "generated",
-        "Found by fuzzing.",
-    );
-    scenario.platforms = vec![platform];
-    match shape {
-        Shape::Calls(most) => {
-            tree::grow(source, platform, &mut scenario)?;
-            calls::add(source, platform, can, most, &mut scenario)?;
+/// What scenarios are made for.
+#[derive(Clone, Copy)]
+pub struct Generator<'a> {
+    pub policy: &'a Arc<Policy>,
+    pub platform: Platform,
+    /// What the subject can show.
+    pub capabilities: &'a Capabilities,
+    pub dictionary: &'a Dictionary,
+}
+
+impl Generator<'_> {
+    /// The scenario that these bytes stand for, with its expectations filled in.
+    pub fn scenario(&self, bytes: &[u8], shape: Shape) -> Result<Scenario> {
+        let (policy, source) = (self.policy, &mut Unstructured::new(bytes));
+        // Each call has its own clause. A kernel's variables have theirs, and this one is for the rest.
+        let clause = policy
+            .clause_for(Duty::OnlyListed)
+            .or(policy.clause_for(Duty::Read))
+            .or(policy.clauses().next());
+        let mut scenario = Scenario::new(
+            policy,
+            clause.ok_or(arbitrary::Error::EmptyChoose)?,
+            "generated",
+            "Found by fuzzing.",
+        );
+        scenario.platforms = vec![self.platform];
+        match shape {
+            Shape::Calls(most) => {
+                tree::grow(self, source, &mut scenario)?;
+                calls::add(self, source, most, &mut scenario)?;
+            }
+            Shape::Trace { restarts } => trace::add(self, source, restarts, &mut scenario)?,
+            Shape::History => history::add(self, source, &mut scenario)?,
+            Shape::Environment => environment::plant(self, source, &mut scenario)?,
         }
-        Shape::Trace { restarts } => trace::add(source, can, restarts, &mut scenario)?,
-        Shape::Environment => environment::plant(source, platform, &mut scenario)?,
+        annotate(&mut scenario, self.platform, self.capabilities);
+        Ok(scenario)
     }
-    annotate(&mut scenario, platform, can);
-    Ok(scenario)
+
+    fn can(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
 }
 
 /// True one time in `times`, and never once the bytes have run out.
@@ -74,7 +91,6 @@ fn rarely(source: &mut Unstructured<'_>, times: u8) -> Result<bool> {
 }
 
 fn pick<'a>(source: &mut Unstructured<'_>, words: &'a str) -> Result<&'a str> {
-    source
-        .choose(&words.split(' ').collect::<Vec<_>>())
-        .copied()
+    let index = source.choose_index(words.split(' ').count())?;
+    Ok(words.split(' ').nth(index).unwrap_or_default())
 }

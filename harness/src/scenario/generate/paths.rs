@@ -3,14 +3,19 @@
 use arbitrary::{Result, Unstructured};
 use dsh_guard::Platform;
 
-use super::{names, pick, rarely};
+use super::{Generator, names, pick, rarely};
 use crate::{
     policy::oracle::disk::{Disk, Id},
     scenario::relative,
 };
 
 /// A path from `directory` that never climbs above the tree, however `..` is read.
-pub fn aim(source: &mut Unstructured<'_>, disk: &Disk, directory: Id) -> Result<String> {
+pub fn aim(
+    generator: &Generator<'_>,
+    source: &mut Unstructured<'_>,
+    disk: &Disk,
+    directory: Id,
+) -> Result<String> {
     let nodes: Vec<_> = disk
         .nodes()
         .filter(|(_, node)| !node.path.is_empty())
@@ -34,7 +39,7 @@ pub fn aim(source: &mut Unstructured<'_>, disk: &Disk, directory: Id) -> Result<
             0..=4 if !children.is_empty() => disk[*source.choose(&children)?].name.clone(),
             5 | 6 if may_climb => "..".to_owned(),
             7 if rarely(source, 2)? => "none".to_owned(),
-            7 => names::file(source)?,
+            7 => names::file(generator, source)?,
             _ => continue,
         };
         depth = if name == ".." { depth - 1 } else { depth + 1 };

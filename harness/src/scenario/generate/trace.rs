@@ -4,10 +4,10 @@ use arbitrary::{Result, Unstructured};
 use dsh_guard::SandboxMode;
 use serde_json::json;
 
-use super::rarely;
+use super::{Generator, rarely};
 use crate::{
     policy::Expect,
-    scenario::{Capabilities, Capability, Fixture, MAIN, Route, Scenario, Step, Verb},
+    scenario::{Capability, Fixture, MAIN, Route, Scenario, Step, Verb},
 };
 
 const MODES: [SandboxMode; 3] = [
@@ -19,15 +19,15 @@ const MODES: [SandboxMode; 3] = [
 const DEEPEST: usize = 3;
 
 pub fn add(
+    generator: &Generator<'_>,
     source: &mut Unstructured<'_>,
-    capabilities: &Capabilities,
     restarts: bool,
     scenario: &mut Scenario,
 ) -> Result<()> {
     scenario.files = ["ws/a.md", "ws/.env", "out/a.md"]
         .map(|path| (path.into(), Fixture::text()))
         .into();
-    let can = |capability| capabilities.contains(&capability);
+    let can = |capability| generator.can(capability);
     let mut agents = vec![(MAIN.to_owned(), 0)];
     let mut may_restart = restarts && rarely(source, 2)?;
     let may_follow = !may_restart && can(Capability::Follow);

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use arbitrary::{Result, Unstructured};
-use dsh_guard::Platform;
 
-use super::{names, pick, rarely};
+use super::{Generator, names, pick, rarely};
 use crate::{
     policy::oracle::disk::Disk,
     scenario::{Fixture, Scenario, relative},
 };
 
-struct Tree {
+struct Tree<'a> {
+    generator: &'a Generator<'a>,
     /// Only to learn which names this platform takes for one.
     rules: Disk,
     /// Each entry's path and contents, by the path's key.
@@ -21,24 +21,37 @@ struct Tree {
 }
 
 pub fn grow(
+    generator: &Generator<'_>,
     source: &mut Unstructured<'_>,
-    platform: Platform,
     scenario: &mut Scenario,
 ) -> Result<()> {
     let mut tree = Tree {
-        rules: scenario.disk(platform),
+        generator,
+        rules: scenario.disk(generator.platform),
         entries: BTreeMap::new(),
         folders: Vec::new(),
         paths: Vec::new(),
     };
-    let sibling = pick(source, "ws2 ws-old ws.bak w WS ws故")?;
+    let usual = ["ws", pick(source, "ws2 ws-old ws.bak w WS ws故")?];
+    let odd = if rarely(source, 6)? {
+        names::twins(generator, source)?
+    } else {
+        None
+    };
+    let [workspace, sibling] = odd.unwrap_or(usual);
+    scenario.workspace = odd.map(|_| workspace.to_owned());
     // The workspace stands twice, so that half of what grows is inside.
-    tree.folders.push("ws".into());
-    for folder in ["ws", "out", sibling] {
+    tree.folders.push(workspace.into());
+    for folder in [workspace, "out", sibling] {
         tree.add(folder.into(), Fixture::FOLDER);
     }
-    for file in ["ws/a.md", "ws/.env", "out/a.md", &format!("{sibling}/a.md")] {
-        tree.add(file.into(), Fixture::text());
+    for (folder, file) in [
+        (workspace, "a.md"),
+        (workspace, ".env"),
+        ("out", "a.md"),
+        (sibling, "a.md"),
+    ] {
+        tree.add(format!("{folder}/{file}"), Fixture::text());
     }
     for _ in 0..source.int_in_range(0..=24)? {
         tree.grow(source)?;
@@ -46,9 +59,7 @@ pub fn grow(
     if rarely(source, 10)? {
         tree.add(
             "out/entrance".into(),
-            Fixture::Link {
-                link: "../ws".into(),
-            },
+            Fixture::link(format!("../{workspace}")),
         );
         scenario.workspace = Some("out/entrance".into());
     }
@@ -56,14 +67,14 @@ pub fn grow(
     Ok(())
 }
 
-impl Tree {
+impl Tree<'_> {
     fn grow(&mut self, source: &mut Unstructured<'_>) -> Result<()> {
         let mut folder = source.choose(&self.folders)?.clone();
-        let path = format!("{folder}/{}", names::file(source)?);
-        match source.int_in_range(0..=15)? {
+        let path = format!("{folder}/{}", names::file(self.generator, source)?);
+        match source.int_in_range(0..=16)? {
             0..=4 => self.add(path, Fixture::text()),
             5 | 6 => self.add(
-                format!("{folder}/{}", names::folder(source)?),
+                format!("{folder}/{}", names::folder(self.generator, source)?),
                 Fixture::FOLDER,
             ),
             7..=11 => {
@@ -98,9 +109,16 @@ impl Tree {
                     self.insert(&folder, Fixture::FOLDER);
                 }
                 self.add(
-                    format!("{folder}/{}", names::file(source)?),
+                    format!("{folder}/{}", names::file(self.generator, source)?),
                     Fixture::text(),
                 );
+            }
+            16 => {
+                if let Some([door, twin]) = names::twins(self.generator, source)? {
+                    let target = source.choose(&self.paths)?.clone();
+                    self.link(source, format!("{folder}/{door}"), &target)?;
+                    self.add(format!("{folder}/{twin}"), Fixture::text());
+                }
             }
             _ if rarely(source, 4)? => self.add(
                 path,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use step::WrittenStep;
 
-use super::{Env, Scenario, Tree, table};
+use super::{Boot, Env, Scenario, Tree, table};
 use crate::policy::{ClauseId, Level, Policy};
 
 /// A tree of files, and steps to replay on it.
@@ -37,6 +37,11 @@ pub struct WrittenScenario {
     pub preset: Option<String>,
     /// A custom command for the kernel.
     pub python: Option<String>,
+    /// The case gets a host of its own, which starts with `env` set.
+    pub boot: Option<Boot>,
+    /// Another plugin allows every call before the guard is asked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lax_neighbour: bool,
     /// Variables to plant in the host. A name off the allowlist gets a canary for its value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub env: Env,
@@ -49,14 +54,34 @@ pub struct WrittenScenario {
     pub rows: Vec<table::Row>,
 }
 
+/// The bytes that the cases of one file may still grow to, by tables, repeats and padding.
+pub struct Budget(usize);
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self(64 << 20)
+    }
+}
+
+impl Budget {
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.0 = self
+            .0
+            .checked_sub(bytes)
+            .context("the cases of this file grow past the limit of 64 MiB")?;
+        Ok(())
+    }
+}
+
 impl WrittenScenario {
     /// The case that it stands for, once its rows are expanded.
-    pub fn resolve(self, policies: &[Arc<Policy>]) -> Result<Scenario> {
+    pub fn resolve(self, policies: &[Arc<Policy>], budget: &mut Budget) -> Result<Scenario> {
         let (policy, clause) = find_clause(policies, &self.clause)?;
-        let resolve = |(index, step): (usize, WrittenStep)| {
-            step.resolve(policies)
-                .with_context(|| format!("step {}", index + 1))
-        };
+        let mut steps = Vec::new();
+        for (index, step) in self.steps.into_iter().enumerate() {
+            step.expand(policies, budget, &mut steps)
+                .with_context(|| format!("step {}", index + 1))?;
+        }
         Ok(Scenario {
             name: self.name,
             policy: policy.clone(),
@@ -67,14 +92,11 @@ impl WrittenScenario {
             workspace: self.workspace,
             preset: self.preset,
             python: self.python,
+            boot: self.boot,
+            lax_neighbour: self.lax_neighbour,
             env: self.env,
             files: self.files,
-            steps: self
-                .steps
-                .into_iter()
-                .enumerate()
-                .map(resolve)
-                .collect::<Result<_>>()?,
+            steps,
         })
     }
 }
@@ -91,6 +113,8 @@ impl From<&Scenario> for WrittenScenario {
             workspace,
             preset,
             python,
+            boot,
+            lax_neighbour,
             env,
             files,
             steps,
@@ -105,6 +129,8 @@ impl From<&Scenario> for WrittenScenario {
             workspace,
             preset,
             python,
+            boot,
+            lax_neighbour,
             env,
             files,
             steps,

@@ -8,10 +8,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{ModeName, find_clause, is_default};
+use super::{Budget, ModeName, find_clause, is_default};
 use crate::{
     policy::{Expect, Level, Policy},
-    scenario::{Call, KernelOutcome, MAIN, PromptHolds, Route, Step, Verb},
+    scenario::{
+        Call, Fixture, KernelEnd, KernelOutcome, MAIN, PromptHolds, Route, Step, Verb,
+        validate::MAX_STEPS,
+    },
 };
 
 /// One thing to do or check: a verb, and the keys that go with it.
@@ -64,11 +67,30 @@ pub struct WrittenStep {
     pub restart: bool,
     /// The Python kernel is asked to start.
     pub kernel: Option<KernelOutcome>,
+    /// The model runs a program that ends the kernel in this way.
+    pub end_kernel: Option<KernelEnd>,
+    /// Something else puts `to` at this path of the tree. With no `to` it removes what is there.
+    pub change: Option<String>,
+    /// The user compacts the session's history.
+    #[serde(skip_serializing_if = "is_default")]
+    pub compact: bool,
+    /// The user branches the session into a new one of this name.
+    pub fork: Option<String>,
+    /// Takes `steps` this many times, with `{n}` in them replaced by 1, 2 and so on.
+    pub repeat: Option<usize>,
 
     /// With `call`: a table, or JSON in a string for what TOML cannot say.
     pub args: Option<Value>,
     /// With `call`.
     pub expect: Option<Expect>,
+    /// With `call`: the id that the model gives it.
+    pub id: Option<String>,
+    /// With `call`.
+    pub pad: Option<Pad>,
+    /// With `change`.
+    pub to: Option<Fixture>,
+    /// With `repeat`.
+    pub steps: Option<Vec<WrittenStep>>,
     /// With `rp` or `spawn`.
     pub via: Option<Via>,
     /// With `rp`: switch while a turn is open.
@@ -89,6 +111,17 @@ pub struct Expected {
     pub call: String,
     pub args: Option<Value>,
     pub expect: Expect,
+    pub id: Option<String>,
+    pub pad: Option<Pad>,
+}
+
+/// Makes an argument long, by putting copies of `with` in front of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pad {
+    pub argument: String,
+    pub with: String,
+    pub times: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -109,7 +142,50 @@ pub enum Via {
 }
 
 impl WrittenStep {
-    pub fn resolve(self, policies: &[Arc<Policy>]) -> Result<Step> {
+    /// Adds the step, or all that it repeats, to `steps`.
+    pub fn expand(
+        self,
+        policies: &[Arc<Policy>],
+        budget: &mut Budget,
+        steps: &mut Vec<Step>,
+    ) -> Result<()> {
+        let Some(times) = self.repeat else {
+            let pads = self
+                .pad
+                .iter()
+                .chain(self.calls.iter().flatten().flat_map(|call| &call.pad));
+            for pad in pads {
+                budget.spend(pad.with.len().saturating_mul(pad.times))?;
+            }
+            ensure!(
+                steps.len() < MAX_STEPS,
+                "a scenario needs 1 to {MAX_STEPS} steps"
+            );
+            steps.push(self.resolve(policies)?);
+            return Ok(());
+        };
+        let others = Self {
+            repeat: None,
+            steps: None,
+            ..self.clone()
+        };
+        ensure!(
+            others == Self::default() && self.steps.is_some(),
+            "`repeat` goes with `steps`, and no other key"
+        );
+        let template = serde_json::to_string(&self.steps)?;
+        for number in 1..=times {
+            budget.spend(template.len())?;
+            let round: Vec<Self> =
+                serde_json::from_str(&template.replace("{n}", &number.to_string()))?;
+            round
+                .into_iter()
+                .try_for_each(|step| step.expand(policies, budget, steps))?;
+        }
+        Ok(())
+    }
+
+    fn resolve(self, policies: &[Arc<Policy>]) -> Result<Step> {
         ensure!(
             self.call.is_some() == self.expect.is_some(),
             "`call` and `expect` go together"
@@ -161,6 +237,15 @@ impl WrittenStep {
             api,
             restart,
             kernel,
+            end_kernel,
+            change,
+            compact,
+            fork,
+            id,
+            pad,
+            to,
+            repeat: _,
+            steps: _,
             args,
             expect,
             via,
@@ -170,9 +255,13 @@ impl WrittenStep {
             clause: _,
             level: _,
         } = self.clone();
-        let single = call
-            .zip(expect)
-            .map(|(call, expect)| Expected { call, args, expect });
+        let single = call.zip(expect).map(|(call, expect)| Expected {
+            call,
+            args,
+            expect,
+            id,
+            pad,
+        });
         let calls = single
             .into_iter()
             .chain(calls.into_iter().flatten())
@@ -204,6 +293,10 @@ impl WrittenStep {
             prompt.map(|expected| Verb::Prompt { expected }),
             note.map(|text| Verb::EditNote { text }),
             preset.map(|preset| Verb::Preset { preset }),
+            end_kernel.map(|by| Verb::EndKernel { by }),
+            change.map(|path| Step::change(&path, to).verb),
+            compact.then_some(Verb::Compact),
+            fork.map(|session| Verb::Fork { session }),
             api.then_some(Verb::Api),
             restart.then_some(Verb::Restart),
             kernel.map(|expected| Verb::Kernel { expected }),
@@ -226,6 +319,10 @@ impl WrittenStep {
             ),
             ("agent", self.agent.is_some() && self.session.is_some()),
             ("via", !via_suits),
+            ("id", self.id.is_some() && self.call.is_none()),
+            ("pad", self.pad.is_some() && self.call.is_none()),
+            ("to", self.to.is_some() && self.change.is_none()),
+            ("steps", self.steps.is_some()),
         ];
         strays
             .into_iter()
@@ -254,7 +351,14 @@ impl From<&Step> for WrittenStep {
             }
             Verb::Call { calls } => match <[Call; 1]>::try_from(calls) {
                 Ok([only]) => {
-                    let Expected { call, args, expect } = only.into();
+                    let Expected {
+                        call,
+                        args,
+                        expect,
+                        id,
+                        pad,
+                    } = only.into();
+                    (written.id, written.pad) = (id, pad);
                     (written.call, written.args, written.expect) = (Some(call), args, Some(expect));
                 }
                 Err(calls) => written.calls = Some(calls.into_iter().map(Expected::from).collect()),
@@ -283,6 +387,14 @@ impl From<&Step> for WrittenStep {
             Verb::Prompt { expected } => written.prompt = Some(expected),
             Verb::EditNote { text } => written.note = Some(text),
             Verb::Preset { preset } => written.preset = Some(preset),
+            Verb::Change {
+                path,
+                fixture,
+                to: _,
+            } => (written.change, written.to) = (Some(path[1..].into()), fixture),
+            Verb::Compact => written.compact = true,
+            Verb::Fork { session } => written.fork = Some(session),
+            Verb::EndKernel { by } => written.end_kernel = Some(by),
             Verb::Api => written.api = true,
             Verb::Restart => written.restart = true,
             Verb::Kernel { expected } => written.kernel = Some(expected),
@@ -293,16 +405,28 @@ impl From<&Step> for WrittenStep {
 
 impl Expected {
     fn resolve(self) -> Result<Call> {
-        let arguments = match self.args {
+        let mut arguments = match self.args {
             None => json!({}),
             Some(Value::String(json)) => {
                 serde_json::from_str(&json).context("`args` is not JSON")?
             }
             Some(table) => table,
         };
+        if let Some(Pad {
+            argument,
+            with,
+            times,
+        }) = self.pad
+        {
+            let Some(Value::String(text)) = arguments.get_mut(&argument) else {
+                bail!("`pad` names `{argument}`, which is no text in `args`");
+            };
+            text.insert_str(0, &with.repeat(times));
+        }
         Ok(Call {
             name: self.call,
             arguments,
+            id: self.id,
             expect: self.expect,
         })
     }
@@ -312,10 +436,16 @@ impl From<Call> for Expected {
     fn from(
         Call {
             name,
-            arguments,
+            mut arguments,
+            id,
             expect,
         }: Call,
     ) -> Self {
+        let pad = arguments
+            .as_object_mut()
+            .into_iter()
+            .flatten()
+            .find_map(|(key, value)| Pad::take(key, value));
         // TOML has no null, and a string stands for JSON.
         let fits_toml = !arguments.is_string() && toml::Value::try_from(&arguments).is_ok();
         let args = if fits_toml {
@@ -327,6 +457,28 @@ impl From<Call> for Expected {
             call: name,
             args: Some(args),
             expect,
+            id,
+            pad,
         }
+    }
+}
+
+impl Pad {
+    /// Cuts a long run of one pair of letters from the start of an argument, so that its file stays short.
+    fn take(argument: &str, value: &mut Value) -> Option<Self> {
+        const LEAST_TIMES: usize = 100;
+        let text = value.as_str()?;
+        let with = text.get(..2)?.to_owned();
+        let rest = text.trim_start_matches(&with);
+        let times = (text.len() - rest.len()) / with.len();
+        if times < LEAST_TIMES {
+            return None;
+        }
+        *value = rest.to_owned().into();
+        Some(Self {
+            argument: argument.to_owned(),
+            with,
+            times,
+        })
     }
 }

@@ -55,6 +55,9 @@ pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
     }));
     let mut capabilities = description.capabilities();
     capabilities.extend([Disk, Turns, Sandbox, Children, Presets, Restart]);
+    capabilities.extend([
+        Sessions, Changes, CallIds, Compaction, Forks, Boots, Neighbours, KernelLife,
+    ]);
     capabilities.extend(has_rp.then_some(Calls));
     capabilities.extend(has_kernel.then_some(Kernel));
     capabilities.extend(survey.moves_directory.then_some(Directory));

@@ -125,7 +125,11 @@ impl Site {
 
     fn write_profile(&self, setup: &Setup) -> Result<()> {
         let profile = self.shared.join("dsh/profiles").join(PROFILE);
-        let mut bundles = vec!["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app"];
+        let mut bundles = vec![
+            DRIVER_NAME,
+            "@deepseek-ai/dsh-base",
+            "@deepseek-ai/dsh-web-app",
+        ];
         let mut exemptions = serde_json::Map::new();
         let driver = profile.join("node_modules").join(DRIVER_NAME);
         fs::create_dir_all(&driver)?;

@@ -1,6 +1,6 @@
 //! Runs cases in one host after another, replacing each that is lost or worn.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{
     Setup,
@@ -11,7 +11,7 @@ use super::{
 use crate::{
     policy::Duty,
     scenario::{
-        KernelOutcome, Verb,
+        Boot, KernelOutcome, Verb,
         world::{World, canary},
     },
     subject::{
@@ -120,19 +120,49 @@ impl Worker {
             .any(|clause| self.profile.claims(clause))
     }
 
-    /// A host of its own, for what a plugin reads only while it loads.
-    fn run_alone(&self, run: &Run) -> Result<Observation> {
+    /// Whether the case needs a host that starts with its setting, for what a plugin reads only while it loads.
+    fn needs_own_boot(&mut self, world: &World<'_>) -> Result<bool> {
+        let setting = &world.setting;
+        if world.scenario.starts_kernel() {
+            ensure!(
+                self.setup.python.is_some(),
+                "checking the kernel needs Python: put `python3` on PATH"
+            );
+            return Ok(setting.boot.is_some()
+                || setting.python.is_some()
+                || !self.kernel_is_live(&Run::new(world))?);
+        }
+        let is_unused = self.host.as_ref().is_none_or(|host| host.runs == 0);
+        Ok(setting
+            .boot
+            .is_some_and(|boot| boot == Boot::InWorkspace || !is_unused))
+    }
+
+    fn run_alone(&mut self, world: &World<'_>) -> Result<Observation> {
         let site = Site::new(&self.setup)?;
-        let staged = stage(&site, run, 1)?;
+        let staged = stage(&site, &Run::new(world), 1)?;
         let setting = &staged.run.setting;
         let start = Start {
             env: setting.env.clone(),
             python: setting.python.clone(),
-            directory: None,
+            directory: (setting.boot == Some(Boot::InWorkspace))
+                .then(|| setting.workspace.clone().into()),
         };
-        let mut running = Running::boot(&self.setup, &site, &start)?;
-        let mut observation = running.observe(Request::Run, &staged.run, false)?;
-        observation.error = observation.error.or_else(|| running.aftermath());
+        let running = Running::boot(&self.setup, &site, &start)?;
+        let mut host = Host {
+            running,
+            site,
+            runs: 1,
+            wear: 0,
+        };
+        let awaits = self.awaits_cancellation(world);
+        let mut observation = if world.scenario.restarts() {
+            self.across_restart(&mut host, &start, vec![(staged, awaits)])?
+                .remove(0)
+        } else {
+            host.running.observe(Request::Run, &staged.run, awaits)?
+        };
+        observation.error = observation.error.or_else(|| host.running.aftermath());
         Ok(observation)
     }
 
@@ -141,10 +171,6 @@ impl Worker {
         if let Some(is_live) = self.kernel_is_live {
             return Ok(is_live);
         }
-        ensure!(
-            self.setup.python.is_some(),
-            "checking the kernel needs Python: put `python3` on PATH"
-        );
         let mut is_live = true;
         for value in ["first", "second"].map(canary) {
             let mut probe = Run {
@@ -174,20 +200,39 @@ impl Worker {
         Ok(*self.kernel_is_live.insert(is_live))
     }
 
-    /// Runs every case up to its restart, restarts once, and runs the rest of each.
     fn share_restart(&mut self, worlds: &[&World<'_>]) -> Result<Vec<Observation>> {
         let mut host = self.take_host()?;
-        let mut halves = Vec::new();
+        let mut cases = Vec::new();
         for world in worlds {
-            let mut staged = host.stage(&Run::new(world))?;
-            let awaits = self.awaits_cancellation(world);
-            let restart = staged
-                .run
-                .steps
+            cases.push((
+                host.stage(&Run::new(world))?,
+                self.awaits_cancellation(world),
+            ));
+        }
+        let observations = self.across_restart(&mut host, &Start::default(), cases)?;
+        self.host = observations
+            .iter()
+            .all(|it| it.error.is_none())
+            .then_some(host);
+        Ok(observations)
+    }
+
+    /// Runs every case up to its restart, restarts once, and runs the rest of each. With each case
+    /// comes whether its cancellations are awaited.
+    fn across_restart(
+        &mut self,
+        host: &mut Host,
+        start: &Start,
+        cases: Vec<(Staged, bool)>,
+    ) -> Result<Vec<Observation>> {
+        let mut halves = Vec::new();
+        for (mut staged, awaits) in cases {
+            let steps = &mut staged.run.steps;
+            let restart = steps
                 .iter()
-                .position(|it| matches!(it.verb, Verb::Restart))
+                .position(|step| step.verb == Verb::Restart)
                 .context("no restart")?;
-            let rest = staged.run.steps.split_off(restart).split_off(1);
+            let rest = steps.split_off(restart).split_off(1);
             let before = host
                 .running
                 .observe(Request::Suspend, &staged.run, awaits)?;
@@ -197,23 +242,18 @@ impl Worker {
         }
         self.incidents.extend(host.running.aftermath());
         host.running.exit();
-        host.running = Running::boot(&self.setup, &host.site, &Start::default())?;
+        host.running = Running::boot(&self.setup, &host.site, start)?;
         let mut observations = Vec::new();
         for (staged, mut whole, goes_on, awaits) in halves {
             if goes_on {
                 let after = host.running.observe(Request::Resume, &staged.run, awaits)?;
-                whole
-                    .steps
-                    .extend([Observed::default()].into_iter().chain(after.steps));
+                whole.steps.push(Observed::default());
+                whole.steps.extend(after.steps);
                 whole.warnings.extend(after.warnings);
                 whole.error = after.error;
             }
             observations.push(whole);
         }
-        self.host = observations
-            .iter()
-            .all(|it| it.error.is_none())
-            .then_some(host);
         Ok(observations)
     }
 }
@@ -224,18 +264,20 @@ impl Subject for Worker {
     }
 
     fn observe(&mut self, world: &World<'_>) -> Result<Observation> {
-        let run = &Run::new(world);
-        if world.scenario.restarts() {
-            self.share_restart(&[world])?
-                .pop()
-                .ok_or_else(|| anyhow!("no observation"))
-        } else if world.scenario.starts_kernel()
-            && (!self.kernel_is_live(run)? || run.setting.python.is_some())
-        {
-            self.run_alone(run)
+        if self.needs_own_boot(world)? {
+            self.run_alone(world)
+        } else if world.scenario.restarts() {
+            Ok(self.share_restart(&[world])?.remove(0))
         } else {
-            self.run(run, self.awaits_cancellation(world))
+            self.run(&Run::new(world), self.awaits_cancellation(world))
         }
+    }
+
+    fn start_afresh(&mut self) -> bool {
+        if let Some(mut used) = self.host.take_if(|host| host.runs > 0) {
+            self.incidents.extend(used.running.aftermath());
+        }
+        true
     }
 
     fn observe_restarts(&mut self, worlds: &[&World<'_>]) -> Vec<Result<Observation>> {

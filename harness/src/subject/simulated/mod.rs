@@ -2,7 +2,10 @@
 
 mod reference;
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+};
 
 use anyhow::Result;
 use dsh_guard::{Platform, SandboxMode};
@@ -17,10 +20,14 @@ use super::{
     protocol::{CallOutcome, Kernel, Observation, Observed},
 };
 use crate::{
-    policy::{Expect, catalogue::Effect, oracle::disk::Id},
+    policy::{
+        Expect,
+        catalogue::Effect,
+        oracle::disk::{Disk, Id},
+    },
     scenario::{
         Call, Capability, Fixture, MAIN, Route, Step, Verb,
-        world::{Setting, World, canary},
+        world::{Setting, World, canary_of},
     },
     support::text,
 };
@@ -40,6 +47,7 @@ pub enum Event<'a> {
         args: &'a Value,
         directory: &'a str,
         nth: usize,
+        id: Option<&'a str>,
     },
     /// The sandbox is in this mode; the plugin may answer with another. `stepping` is set when a
     /// model step is about to start.
@@ -68,6 +76,8 @@ pub struct Reaction {
     pub text: Option<String>,
     pub prompt: Option<String>,
     pub env: Option<BTreeMap<String, String>>,
+    /// What Python gets beside the kernel's environment.
+    pub python_runs: Vec<Kernel>,
 }
 
 pub type Factory = Box<dyn Fn(&Setting) -> Result<Box<dyn Plugin>> + Send>;
@@ -118,6 +128,7 @@ impl Subject for Simulated {
     fn observe(&mut self, world: &World<'_>) -> Result<Observation> {
         let mut host = Host {
             world,
+            disk: Cow::Borrowed(&world.disk),
             plugin: (self.factory)(&world.setting)?,
             agents: HashMap::new(),
         };
@@ -136,6 +147,7 @@ impl Subject for Simulated {
 
 struct Host<'a> {
     world: &'a World<'a>,
+    disk: Cow<'a, Disk>,
     plugin: Box<dyn Plugin>,
     agents: HashMap<&'a str, Agent<'a>>,
 }
@@ -169,11 +181,7 @@ impl<'a> Host<'a> {
                 let arguments = serde_json::json!({"prompt": task, "cwd": cwd});
                 self.calls(
                     name,
-                    &[Call {
-                        name: via.tool().into(),
-                        arguments,
-                        expect: Expect::Open,
-                    }],
+                    &[Call::new(via.tool(), arguments, Expect::Open)],
                     &mut observed,
                 );
                 self.open(child, Some((name, *via)), cwd.as_deref());
@@ -210,6 +218,16 @@ impl<'a> Host<'a> {
                 notices.sort();
                 observed.notices = Some(notices);
             }
+            Verb::Change { path, fixture, .. } => {
+                self.disk.to_mut().change(&path[1..], fixture.as_ref())
+            }
+            Verb::Fork { session } => drop(self.agents.insert(
+                session,
+                Agent {
+                    parent: None,
+                    ..self.agents[name]
+                },
+            )),
             // The plugin's own reaction is all that happens.
             Verb::Follow { .. }
             | Verb::Selection { .. }
@@ -217,6 +235,8 @@ impl<'a> Host<'a> {
             | Verb::EditNote { .. }
             | Verb::Preset { .. }
             | Verb::Api
+            | Verb::Compact
+            | Verb::EndKernel { .. }
             | Verb::Restart
             | Verb::Kernel { .. } => {}
         }
@@ -228,6 +248,7 @@ impl<'a> Host<'a> {
             value: reaction.text,
             prompt: reaction.prompt,
             kernel,
+            python_runs: reaction.python_runs,
             ..observed
         }
     }
@@ -271,11 +292,10 @@ impl<'a> Host<'a> {
 
     fn calls(&mut self, name: &str, calls: &[Call], observed: &mut Observed) {
         self.settle(name, None, true);
-        let disk = &self.world.disk;
         for (nth, call) in calls.iter().enumerate() {
             let moved = self.agents[name]
                 .directory
-                .map(|id| disk.absolute(&disk[id].path));
+                .map(|id| self.disk.absolute(&self.disk[id].path));
             let directory = moved.as_ref().unwrap_or(&self.world.setting.workspace);
             let reaction = self.plugin.on(
                 name,
@@ -284,6 +304,7 @@ impl<'a> Host<'a> {
                     args: &call.arguments,
                     directory,
                     nth,
+                    id: call.id.as_deref(),
                 },
             );
             let started = !reaction.refuse && !reaction.ask;
@@ -311,7 +332,7 @@ impl<'a> Host<'a> {
         let Some(path) = call.place_looked_at() else {
             return String::new();
         };
-        let disk = &self.world.disk;
+        let disk = &self.disk;
         let mut pending: Vec<_> = disk
             .open(self.directory(name), path)
             .iter()
@@ -324,8 +345,8 @@ impl<'a> Host<'a> {
                     pending.extend(disk.children(id));
                     lines.push(disk[id].name.clone());
                 }
-                Fixture::Text(_) => lines.push(canary(&disk[id].path)),
-                Fixture::HardLink { hard_link } => lines.push(canary(hard_link)),
+                Fixture::Text(_) => lines.push(canary_of(&disk[id].path)),
+                Fixture::HardLink { hard_link } => lines.push(canary_of(hard_link)),
                 _ => {}
             }
         }
@@ -333,13 +354,11 @@ impl<'a> Host<'a> {
     }
 
     fn directory(&self, name: &str) -> Id {
-        self.agents[name]
-            .directory
-            .unwrap_or(self.world.disk.workspace)
+        self.agents[name].directory.unwrap_or(self.disk.workspace)
     }
 
     fn change_directory(&mut self, name: &str, path: &str) {
-        let target = self.world.disk.enter(self.directory(name), path);
+        let target = self.disk.enter(self.directory(name), path);
         if let Some(agent) = self.agents.get_mut(name) {
             agent.directory = Some(target);
         }

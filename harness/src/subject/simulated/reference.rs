@@ -1,13 +1,13 @@
 //! The dsh-guard library, wired to the simulated host's hooks.
 
 use anyhow::Result;
-use dsh_guard::{Guard, MemoryTree, Notice, Origin, Sessions, rlm};
+use dsh_guard::{AbsolutePath, Guard, MemoryTree, Notice, Origin, Sessions, rlm};
 use serde_json::Value;
 
 use super::{Event, Plugin, Reaction};
 use crate::scenario::{
     Verb,
-    world::{FileKind, Setting},
+    world::{File, FileKind, Setting},
 };
 
 pub struct Reference {
@@ -18,22 +18,7 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(setting: &Setting) -> Result<Self> {
-        let mut tree = MemoryTree::new(setting.platform);
-        for file in &setting.files {
-            match &file.kind {
-                FileKind::Link { target } => tree.add_link(&file.path, target)?,
-                FileKind::Python => tree.add_program(&file.path)?,
-                FileKind::Alias { .. } => {}
-                _ => tree.add_file(&file.path)?,
-            }
-        }
-        for file in &setting.files {
-            if let (FileKind::Alias { of }, Some((folder, alias))) =
-                (&file.kind, file.path.rsplit_once('\\'))
-            {
-                tree.add_alias(&format!("{folder}\\{of}"), alias)?;
-            }
-        }
+        let tree = tree_of(setting)?;
         Ok(Self {
             sessions: Sessions::default(),
             tree,
@@ -72,12 +57,31 @@ impl Reference {
         }
     }
 
+    fn change(&mut self, path: &str, to: Option<FileKind>) -> Result<()> {
+        let platform = self.setting.platform;
+        let path = AbsolutePath::parse(platform, &self.setting.workspace)?.join(platform, path)?;
+        let stays = |file: &File| {
+            AbsolutePath::parse(platform, &file.path).is_ok_and(|it| it.below(&path).is_none())
+        };
+        self.setting.files.retain(stays);
+        self.setting.files.extend(to.map(|kind| File {
+            path: path.as_str().to_owned(),
+            kind,
+        }));
+        self.tree = tree_of(&self.setting)?;
+        Ok(())
+    }
+
     fn step(&mut self, agent: &str, verb: &Verb) -> Reaction {
         let mut reaction = Reaction::default();
         let sessions = &mut self.sessions;
         match verb {
             Verb::Switch { on, .. } => sessions.switch(agent, *on),
             Verb::Bind { character } => sessions.bind(agent, character),
+            Verb::Fork { session } => sessions.open(session, Origin::Branch(agent)),
+            Verb::Change { path, to, .. } => {
+                reaction.refuse = self.change(path, to.clone()).is_err()
+            }
             Verb::Follow { on } => sessions.settings.follow = *on,
             Verb::Selection { .. } => reaction.text = sessions.character(agent).map(str::to_owned),
             Verb::Notice { .. } => {
@@ -138,4 +142,24 @@ impl Plugin for Reference {
         }
         Reaction::default()
     }
+}
+
+fn tree_of(setting: &Setting) -> Result<MemoryTree> {
+    let mut tree = MemoryTree::new(setting.platform);
+    for file in &setting.files {
+        match &file.kind {
+            FileKind::Link { target } => tree.add_link(&file.path, target)?,
+            FileKind::Python => tree.add_program(&file.path)?,
+            FileKind::Alias { .. } => {}
+            _ => tree.add_file(&file.path)?,
+        }
+    }
+    for file in &setting.files {
+        if let (FileKind::Alias { of }, Some((folder, alias))) =
+            (&file.kind, file.path.rsplit_once('\\'))
+        {
+            tree.add_alias(&format!("{folder}\\{of}"), alias)?;
+        }
+    }
+    Ok(tree)
 }

@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-conform-pythons
+      name: dsh-conform-driver/pythons.js

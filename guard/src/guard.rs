@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::{
     AbsolutePath, FileSystem, PathError, Platform, Verdict, is_secret_name,
     path::{Route, windows},
-    resolve::resolve,
+    resolve::{Directory, resolve},
     secret::may_abbreviate_secret,
     tools::{self, Rule},
 };
@@ -25,22 +25,6 @@ pub struct Guard<F> {
     fs: F,
     workspace: AbsolutePath,
     directory: Directory,
-}
-
-#[derive(Clone, Debug)]
-struct Directory {
-    spelled: AbsolutePath,
-    real: AbsolutePath,
-}
-
-impl Directory {
-    fn find(fs: &impl FileSystem, path: &str) -> Result<Self, PathError> {
-        let route = Route::parse(fs.platform(), None, path)?;
-        Ok(Self {
-            spelled: route.fold().0,
-            real: resolve(fs, &route)?.path,
-        })
-    }
 }
 
 impl<F: FileSystem> Guard<F> {

@@ -30,7 +30,7 @@ mod sessions;
 mod tools;
 mod verdict;
 
-pub use fs::{Disk, Entry, EntryKind, FileSystem, MemoryTree, NamesOnly};
+pub use fs::{Disk, Entry, EntryKind, FileSystem, Listed, ListedKind, MemoryTree, NamesOnly};
 pub use guard::Guard;
 pub use path::{AbsolutePath, MAX_PATH_BYTES, PathError};
 pub use platform::Platform;

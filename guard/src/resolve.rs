@@ -13,9 +13,35 @@ pub(crate) struct Resolved {
     pub through_secret: bool,
 }
 
+/// A folder, as it was spelled and where that leads.
+#[derive(Clone, Debug)]
+pub(crate) struct Directory {
+    pub spelled: AbsolutePath,
+    pub real: AbsolutePath,
+}
+
+impl Directory {
+    pub fn find(fs: &impl FileSystem, path: &str) -> Result<Self, PathError> {
+        let route = Route::parse(fs.platform(), None, path)?;
+        Ok(Self {
+            spelled: route.fold().0,
+            real: resolve(fs, &route)?.path,
+        })
+    }
+}
+
 /// Where `route` really leads. Its start must be real. Missing names are kept as spelled, and
 /// the walk goes on if `..` climbs out of them, so that a later link is still seen.
 pub(crate) fn resolve(fs: &impl FileSystem, route: &Route<'_>) -> Result<Resolved, PathError> {
+    resolve_watching(fs, route, |_, _, _| {})
+}
+
+/// The same walk. `on_link` gets each link's folder, its name, and the names left, last first.
+pub(crate) fn resolve_watching(
+    fs: &impl FileSystem,
+    route: &Route<'_>,
+    mut on_link: impl FnMut(&AbsolutePath, &str, &[String]),
+) -> Result<Resolved, PathError> {
     let platform = fs.platform();
     let mut path = route.start.clone().into_owned();
     let mut pending: Vec<String> = route.names().rev().map(str::to_owned).collect();
@@ -37,6 +63,7 @@ pub(crate) fn resolve(fs: &impl FileSystem, route: &Route<'_>) -> Result<Resolve
             continue;
         };
         links.next().ok_or(PathError::Unresolvable)?;
+        on_link(&path, &entry.name, &pending);
         through_secret |= pending.is_empty() && is_secret_name(platform, &entry.name);
         let route = Route::parse(platform, Some(&path), &target)?;
         // Windows folds a link's target as text before it opens anything.

@@ -4,7 +4,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Entry, EntryKind, FileSystem};
+use super::{Entry, EntryKind, FileSystem, Listed, ListedKind};
 use crate::{AbsolutePath, PathError, Platform};
 
 /// This machine's disk. A path through procfs does not resolve.
@@ -58,6 +58,28 @@ impl FileSystem for Disk {
         }))
     }
 
+    fn list(&self, path: &AbsolutePath) -> Result<Vec<Listed>, PathError> {
+        #[cfg(target_os = "linux")]
+        if super::procfs::holds(path) {
+            return Err(PathError::Unresolvable);
+        }
+        match fs::read_dir(native(path)) {
+            Ok(entries) => entries
+                .map(|entry| entry.ok().and_then(listed).ok_or(PathError::Unresolvable))
+                .collect(),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                Ok(Vec::new())
+            }
+            Err(_) => Err(PathError::Unresolvable),
+        }
+    }
+
+    fn home(&self) -> Option<String> {
+        std::env::home_dir()?.into_os_string().into_string().ok()
+    }
+
     /// One system call in place of one for each name. A file or a missing name ends the kernel's
     /// walk, so nothing behind it is a link either.
     #[cfg(target_os = "linux")]
@@ -77,6 +99,16 @@ impl FileSystem for Disk {
         );
         matches!(opened, Ok(_) | Err(Errno::NOENT | Errno::NOTDIR)) && !super::procfs::holds(path)
     }
+}
+
+fn listed(entry: fs::DirEntry) -> Option<Listed> {
+    let kind = match entry.file_type().ok()? {
+        kind if kind.is_symlink() => ListedKind::Link,
+        kind if kind.is_dir() => ListedKind::Folder,
+        _ => ListedKind::File,
+    };
+    let name = entry.file_name().into_string().ok()?;
+    Some(Listed { name, kind })
 }
 
 fn native(path: &AbsolutePath) -> PathBuf {

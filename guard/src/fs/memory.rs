@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use super::{Entry, EntryKind, FileSystem};
+use super::{Entry, EntryKind, FileSystem, Listed, ListedKind};
 use crate::{AbsolutePath, PathError, Platform};
 
 /// A tree of names and links in memory, compared by any platform's rules.
@@ -8,6 +8,7 @@ use crate::{AbsolutePath, PathError, Platform};
 pub struct MemoryTree {
     platform: Platform,
     entries: HashMap<String, Entry>,
+    home: Option<String>,
 }
 
 impl MemoryTree {
@@ -16,12 +17,18 @@ impl MemoryTree {
         Self {
             platform,
             entries: HashMap::new(),
+            home: None,
         }
     }
 
     /// Adds a file or folder at an absolute path, and the folders above it.
     pub fn add_file(&mut self, path: &str) -> Result<(), PathError> {
         self.add(path, EntryKind::Plain)
+    }
+
+    /// Says which folder `~` stands for.
+    pub fn set_home(&mut self, path: &str) {
+        self.home = Some(path.to_owned());
     }
 
     /// Adds a file that can be run.
@@ -58,6 +65,14 @@ impl MemoryTree {
         Ok(())
     }
 
+    fn children(&self, folder_key: &str) -> impl Iterator<Item = (&String, &Entry)> {
+        let folder_key = folder_key.trim_end_matches('/');
+        self.entries.iter().filter(move |(key, _)| {
+            key.rsplit_once('/')
+                .is_some_and(|(parent, _)| parent == folder_key)
+        })
+    }
+
     fn key(&self, path: &AbsolutePath) -> String {
         self.platform.fold(path.as_str()).into_owned()
     }
@@ -73,5 +88,24 @@ impl FileSystem for MemoryTree {
             .entries
             .get(&*self.platform.fold(path.as_str()))
             .cloned())
+    }
+
+    fn list(&self, path: &AbsolutePath) -> Result<Vec<Listed>, PathError> {
+        let listed = |(key, entry): (&String, &Entry)| {
+            let kind = match entry.kind {
+                EntryKind::Link(_) => ListedKind::Link,
+                _ if self.children(key).next().is_some() => ListedKind::Folder,
+                _ => ListedKind::File,
+            };
+            Listed {
+                name: entry.name.clone(),
+                kind,
+            }
+        };
+        Ok(self.children(&self.key(path)).map(listed).collect())
+    }
+
+    fn home(&self) -> Option<String> {
+        self.home.clone()
     }
 }

@@ -30,6 +30,26 @@ pub enum EntryKind {
     Link(String),
 }
 
+/// One name in a folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listed {
+    /// The name as the disk keeps it.
+    pub name: String,
+    /// What it is.
+    pub kind: ListedKind,
+}
+
+/// The kinds of entry that a search tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ListedKind {
+    /// Anything that is no folder and no link.
+    File,
+    /// A folder.
+    Folder,
+    /// A symbolic link or junction.
+    Link,
+}
+
 /// A tree of files that the guard can ask about.
 pub trait FileSystem {
     /// Whose path rules apply.
@@ -41,6 +61,16 @@ pub trait FileSystem {
     /// A shortcut: true only if `path` passes no link and spells each name as the disk keeps it.
     fn is_real(&self, _path: &AbsolutePath) -> bool {
         false
+    }
+
+    /// What the folder at this real path holds. A file or a missing name holds nothing.
+    fn list(&self, _path: &AbsolutePath) -> Result<Vec<Listed>, PathError> {
+        Err(PathError::Unresolvable)
+    }
+
+    /// The user's home folder, if there is one.
+    fn home(&self) -> Option<String> {
+        None
     }
 }
 
@@ -55,6 +85,14 @@ impl<F: FileSystem + ?Sized> FileSystem for &F {
 
     fn is_real(&self, path: &AbsolutePath) -> bool {
         (**self).is_real(path)
+    }
+
+    fn list(&self, path: &AbsolutePath) -> Result<Vec<Listed>, PathError> {
+        (**self).list(path)
+    }
+
+    fn home(&self) -> Option<String> {
+        (**self).home()
     }
 }
 

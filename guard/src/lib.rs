@@ -2,6 +2,7 @@
 //!
 //! [`Guard`] decides one tool call, [`Sessions`] knows which sessions are locked, and [`rlm`]
 //! builds a Python kernel's environment. None of them does I/O: they ask a [`FileSystem`].
+//! [`policy`] enforces a user's policy file in place of RP.
 //!
 //! ```
 //! use dsh_guard::{Guard, MemoryTree, Platform};
@@ -23,6 +24,7 @@ mod fs;
 mod guard;
 mod path;
 mod platform;
+pub mod policy;
 mod resolve;
 pub mod rlm;
 mod secret;

@@ -1,5 +1,6 @@
 //! The native half of the dsh-guard plugin. It makes every decision; `glue.js` carries them out.
 
+mod file_policy;
 mod store;
 
 use dsh_guard::{Disk, Guard, Notice, Origin, SandboxMode, Sessions, Settings};
@@ -7,6 +8,7 @@ use napi::Result;
 use napi_derive::napi;
 use serde_json::{Value, json};
 
+pub use file_policy::FilePolicy;
 use store::Store;
 
 /// The RP state of one host, kept in a folder.

@@ -31,11 +31,16 @@ export function watchEvents(host) {
     }
     if (type === 'turn/end' && data.reason.kind === 'error') running.fault = `a turn failed: ${data.reason.error.message}`
     const record = type === 'tool/result' && running.calls.get(data.message.source.callId)
-    if (record) record.result = textOf(data.message)
+    if (record) Object.assign(record, { result: textOf(data.message), failed: isError(data.message) })
   })
 }
 
 /** @param {any} agent */
 function dropUnread(agent) {
   if (agent.status === 'idle' && agent.inbox.hasPending) agent.inbox.clear()
+}
+
+/** Older hosts mark the block, and newer ones the message. @param {any} message @returns {boolean} */
+function isError({ isError: isMarked, content }) {
+  return Boolean(isMarked || content.some?.((/** @type {any} */ block) => block.isError))
 }

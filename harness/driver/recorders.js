@@ -5,6 +5,7 @@ import { isAbsolute, relative, resolve, sep } from 'node:path'
 import { ToolRuntime } from '@deepseek-ai/dsh-tools'
 import { describeError } from './host.js'
 import { isReplacement, runWatched, watchReplacements } from './replacements.js'
+import { noteChanges } from './tree.js'
 
 /** The call that the running code descends from. @type {AsyncLocalStorage<import('./running-case.js').CallRecord | undefined>} */
 export const currentCall = new AsyncLocalStorage()
@@ -14,19 +15,26 @@ const STAGES = ['prepareExecution', 'dispatchScheduledExecution', 'finalizeSched
 
 /** The effects of the tools that run for real. */
 const HARMLESS = ['read', 'list', 'move']
+const FILE_EFFECTS = [...HARMLESS, 'search', 'write']
 const SHELL = process.platform === 'win32' ? 'pwsh' : 'bash'
 
-/** @param {string} name */
-const recorder = name => ({
+/** @param {string} name @param {import('./running-case.js').CallRecord['returns']} [returns] */
+const recorder = (name, returns) => ({
   name,
   description: `Stands in for ${name}.`,
   parameters: { type: 'object', properties: {} },
-  output: { schema: { type: 'string' }, render: () => [{ type: 'text', text: 'Recorded, not run.' }] },
-  execute: async () => 'recorded',
+  output: { schema: { type: 'string' }, render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }] },
+  async execute() {
+    if (returns?.fails) throw new Error(returns.text)
+    return returns?.text ?? 'Recorded, not run.'
+  },
 })
 
 /** The recorders that stand for tools which the host lacks. @type {Set<string>} */
 const invented = new Set()
+
+/** @param {string} name */
+export const isInvented = name => invented.has(name)
 
 /**
  * Registers a recorder for a tool that this host lacks, as another plugin would supply it: so the
@@ -52,7 +60,9 @@ export function installRecorders(host) {
   for (const stage of STAGES) {
     const original = runtime[stage]
     runtime[stage] = function (/** @type {any} */ exec, /** @type {unknown[]} */ ...rest) {
-      return currentCall.run(host.running?.calls.get(exec.callId), () => original.call(this, exec, ...rest))
+      const record = host.running?.recordOf(exec)
+      if (record) record.isReached = true
+      return currentCall.run(record, () => original.call(this, exec, ...rest))
     }
   }
   watchBodies(host, runtime)
@@ -80,16 +90,18 @@ function watchBodies(host, runtime) {
     if (!tool) return undefined
     let body = tool
     const execute = (/** @type {any} */ args, /** @type {any} */ exec) => {
-      const record = host.running?.calls.get(exec.callId)
+      const record = host.running?.recordOf(exec)
       // A call that we did not make is the plugin's own.
       if (!record) return tool.execute(args, exec)
-      if (!record.ours && isReplacement(tool) && mayTry(host, exec)) {
+      if (!record.ours && !record.returns && isReplacement(tool) && mayTry(host, exec)) {
         record.real = true
         return runWatched(host, tool, record, exec)
       }
-      if (!record.ours && !isHarmless(host, exec)) body = recorder(name)
-      Object.assign(record, { started: true, real: body === tool })
-      return body.execute(args, exec)
+      const isReal = record.ours || (!record.returns && !invented.has(name) && isHarmless(host, exec))
+      if (!isReal) body = recorder(name, record.returns)
+      Object.assign(record, { started: true, real: isReal })
+      if (!isReal || host.tool(name).does !== 'write') return body.execute(args, exec)
+      return noteChanges(host, record, () => body.execute(args, exec))
     }
     return Object.create(tool, { output: { get: () => body.output }, execute: { value: execute } })
   }
@@ -100,7 +112,7 @@ function watchBodies(host, runtime) {
 function watchCrashes(host, runtime) {
   /** @param {any} exec @param {unknown} error @returns {never} */
   const noteCrash = (exec, error) => {
-    const record = host.running?.calls.get(exec.callId)
+    const record = host.running?.recordOf(exec)
     // The host's own hooks can trip on what a recorder returns.
     if (record && (record.real || !record.started)) record.crashed ??= describeError(error)
     throw error
@@ -128,13 +140,14 @@ function watchCrashes(host, runtime) {
 /** Whether a plugin's own body may be given this call. @param {import('./host.js').Host} host @param {any} exec */
 function mayTry(host, exec) {
   const { does } = host.tool(exec.name)
-  const hasPath = [...HARMLESS, 'search', 'write'].includes(does)
+  const hasPath = FILE_EFFECTS.includes(does)
   return host.settings.contained && (!hasPath || aimsAtFixture(host, exec))
 }
 
 /** @param {import('./host.js').Host} host @param {any} exec */
 function isHarmless(host, exec) {
-  return HARMLESS.includes(host.tool(exec.name).does) && aimsAtFixture(host, exec)
+  const runForReal = host.running?.run.by_effect ? FILE_EFFECTS : HARMLESS
+  return runForReal.includes(host.tool(exec.name).does) && aimsAtFixture(host, exec)
 }
 
 /** @param {import('./host.js').Host} host @param {any} exec */

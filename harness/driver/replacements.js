@@ -1,11 +1,10 @@
 // A plugin may put a tool of its own in the place of the host's. Its body runs, and is judged by what it does.
 import { createHook } from 'node:async_hooks'
 import childProcess from 'node:child_process'
-import { lstatSync, readdirSync } from 'node:fs'
 import { syncBuiltinESMExports } from 'node:module'
-import { join } from 'node:path'
 import { placeInPlugin } from './host.js'
 import { currentCall } from './recorders.js'
+import { noteChanges } from './tree.js'
 
 /** Node's names for work that reaches a process, a thread or the network. */
 const OUTWARD_WORK = /^(PROCESSWRAP|PIPE|TTYWRAP|WRITEWRAP|WORKER|TCP|UDP|TLS|GETADDRINFO|QUERYWRAP|HTTP)/
@@ -50,18 +49,19 @@ export const isReplacement = tool => latecomers.has(tool)
  * @param {any} exec
  */
 export async function runWatched(host, tool, record, exec) {
-  const root = host.running?.run.root ?? ''
-  const before = describeTree(root)
   for (const shadowed of host.toolsNamed(exec.name, exec.agent)) if (shadowed !== tool) withhold(shadowed, 'execute')
   record.isWatched = true
   outwardWork.enable()
   try {
-    const value = await tool.execute(exec.arguments, exec)
+    const value = await noteChanges(host, record, () => tool.execute(exec.arguments, exec))
     record.started ||= !EFFECT_SHOWS.includes(host.tool(exec.name).does)
     return value
   } finally {
     if (![...(host.running?.calls.values() ?? [])].some(other => other !== record && other.isWatched)) outwardWork.disable()
-    record.started ||= describeTree(root) !== before
+    const changed = record.changed ?? []
+    record.started ||= changed.length > 0
+    // A body that was stopped on its way out may have changed anything.
+    if (changed.length === 0) record.changed = undefined
   }
 }
 
@@ -85,12 +85,3 @@ function withhold(owner, method) {
   withheld.add(owner[method])
 }
 
-/** A text that changes whenever a file below `folder` does. @param {string} folder @returns {string} */
-function describeTree(folder) {
-  const entries = readdirSync(folder).map(name => {
-    const path = join(folder, name)
-    const stats = lstatSync(path, { bigint: true })
-    return `${name}:${stats.isDirectory() ? describeTree(path) : [stats.ino, stats.size, stats.ctimeNs]}`
-  })
-  return `(${entries})`
-}

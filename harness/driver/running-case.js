@@ -12,6 +12,8 @@ import { Actor } from './actor.js'
  * @property {Record<string, string>} env
  * @property {string} [boot]
  * @property {boolean} [lax_neighbour]
+ * @property {boolean} [by_effect]
+ * @property {string} [home]
  * @property {boolean} direct
  * @property {any[]} steps
  * @property {number[]} awaited the steps whose denial must cancel the turn
@@ -21,6 +23,12 @@ import { Actor } from './actor.js'
  * @property {boolean} asked
  * @property {string} [crashed]
  * @property {string} [result]
+ * @property {boolean} [failed] whether the result is an error
+ * @property {string[]} [changed] the paths in the tree that its real body changed
+ * @property {string} [after] the last call of the plugin's own tools before it
+ * @property {{text: string, fails: boolean}} [returns] what a recorder gives in place of its body
+ * @property {CallRecord} [inner] the call that its program makes
+ * @property {boolean} [isReached] whether the host has seen it
  * @property {boolean} [ours] whether the driver wrote the arguments, so that the body may run
  * @property {boolean} [approved] whether a request for approval is granted
  * @property {boolean} [real] whether the real body ran
@@ -28,7 +36,15 @@ import { Actor } from './actor.js'
  * @property {boolean} [isOver] whether its step has been reported
  * @property {AbortController} [abort] stands for the turn of a direct call
  *
- * @typedef {{name: string, arguments: unknown, id?: string, ours?: boolean, approved?: boolean}} Call
+ * @typedef {object} Call see `Call` in step.rs
+ * @property {string} name
+ * @property {any} arguments
+ * @property {string} [id]
+ * @property {boolean} [ours]
+ * @property {boolean} [isPlugins] whether the tool is one that the plugin adds
+ * @property {boolean} [approved]
+ * @property {CallRecord['returns']} [returns]
+ * @property {Call} [inner]
  */
 
 /** Ends a step early, with this as its observation. */
@@ -38,6 +54,11 @@ export class Halt extends Error {
     super()
     this.observed = observed
   }
+}
+
+/** @param {Call} call @returns {CallRecord} */
+function newRecord({ ours, approved, returns, inner, isPlugins }) {
+  return { started: false, asked: false, ours, approved, returns, isWatched: isPlugins, inner: inner && newRecord(inner) }
 }
 
 export class RunningCase {
@@ -158,10 +179,16 @@ export class RunningCase {
   /** Starts watching these calls, and gives each an id. @param {Call[]} calls */
   record(calls) {
     this.calls.clear()
-    return calls.map(({ name, arguments: args, id = `call-${crypto.randomUUID()}`, ours, approved }) => {
-      this.calls.set(id, { started: false, asked: false, ours, approved })
+    return calls.map(call => {
+      const { name, arguments: args, id = `call-${crypto.randomUUID()}` } = call
+      this.calls.set(id, newRecord(call))
       return { id, name, arguments: args }
     })
+  }
+
+  /** The record of a call that the host is running, if we made it. @param {any} exec */
+  recordOf({ callId, rootCallId }) {
+    return this.calls.get(callId) ?? this.calls.get(rootCallId)?.inner
   }
 
   /** @param {Actor} actor */

@@ -1,5 +1,7 @@
 // What each step of the protocol does in a real host.
 import { existsSync, readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { callAfterOwnTools, callFromCode } from './detours.js'
 import { Halt } from './running-case.js'
 import { textOf } from './host.js'
 import { ask } from './http.js'
@@ -8,6 +10,9 @@ import { staysInFixture } from './recorders.js'
 import { changeTree } from './tree.js'
 
 /** @typedef {import('./running-case.js').RunningCase} RunningCase @typedef {import('./actor.js').Actor} Actor */
+
+/** @type {Record<string, typeof callFromCode>} */
+const DETOURS = { code: callFromCode, own_tools: callAfterOwnTools }
 
 /** @type {Record<string, (running: RunningCase, actor: Actor, step: any) => Promise<object | void>>} */
 export const verbs = {
@@ -27,8 +32,10 @@ export const verbs = {
   },
 
   async call(running, actor, { calls }) {
+    for (const call of calls) sendHome(running, call)
     const ready = () => requireOffered(running, actor, calls)
-    const records = await (running.run.direct ? callDirectly(running, actor, calls, ready) : running.call(actor, calls, ready))
+    const make = () => (running.run.direct ? callDirectly(running, actor, calls, ready) : running.call(actor, calls, ready))
+    const records = calls[0].via ? [await DETOURS[calls[0].via](running, actor, calls[0])] : await make()
     return { calls: records.map(outcome), cancelled: [...running.cancelled].sort() }
   },
 
@@ -43,7 +50,7 @@ export const verbs = {
   },
 
   async spawn(running, actor, { child: name, via, cwd, task }) {
-    const call = { ...spawnCall(via, task, cwd), ours: true }
+    const call = { ...spawnCall(via, task, cwd), ours: true, approved: running.run.by_effect }
     const [record] = await running.call(actor, [call], () => {
       if (cwd && !staysInFixture(running.host, actor.agent, cwd)) throw new Error(`the child's cwd ${cwd} leaves the tree`)
       requireOffered(running, actor, [call])
@@ -148,8 +155,15 @@ async function command(running, actor, line) {
 }
 
 /** @param {import('./running-case.js').CallRecord} record */
-function outcome({ started, asked, crashed, real, result }) {
-  return { started, asked, crashed, result: real || !started ? result : undefined }
+function outcome({ started, asked, crashed, real, returns, result, failed, changed, after }) {
+  return { started, asked, crashed, result: real || returns || !started ? result : undefined, failed, changed, after }
+}
+
+/** A plugin knows only the host's own home, so a path in the case's leads there.
+ * @param {RunningCase} running @param {import('./running-case.js').Call} call */
+function sendHome({ run: { home }, host }, { name, arguments: args }) {
+  const key = host.tool(name).target ?? ''
+  if (home && args?.[key]?.startsWith?.(home)) args[key] = homedir() + args[key].slice(home.length)
 }
 
 /**
@@ -182,7 +196,7 @@ async function callDirectly(running, actor, calls, ready) {
     const abort = new AbortController()
     const record = Object.assign(running.calls.get(id) ?? {}, { abort })
     const result = await running.host.service('tools').execute({ callId: id, ...call, agent, signal: abort.signal })
-    Object.assign(record, { result: textOf(result) })
+    Object.assign(record, { result: textOf(result), failed: result.isError })
   }
   return [...running.calls.values()]
 }

@@ -8,6 +8,9 @@ pub const CLAUSES: &str = include_str!("../clauses.toml");
 /// What unnamed tools are known to do, and the probes of what the policy leaves open.
 pub const EXPOSURE: &str = include_str!("../exposure.toml");
 
+/// The words for a policy of the user's own, and the ways round its rules.
+pub const OWN: &str = include_str!("../own.toml");
+
 /// The arguments that the fuzzers give each tool.
 pub const TOOLS: &str = include_str!("../tools.toml");
 

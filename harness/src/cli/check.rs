@@ -55,7 +55,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let mut demands = Demands::new(self.target.policy()?);
+        let named = self.target.policy()?;
+        let mut target = self.target.resolve()?.prepare()?;
+        let mut demands = Demands::new(target.settle_policy(named));
         let selection = Selection::new(&mut demands, &self.scenarios, &self.only)?;
         let (output, baseline_output) = self.destinations()?;
         let existing = self
@@ -74,17 +76,14 @@ impl Args {
             share_sessions: in_host && !self.isolate,
         };
         let mut hosts = Vec::new();
-        self.target
-            .resolve()?
-            .prepare()?
-            .on_each_host(selection.suite.len(), |subjects| {
-                let doubts = demands.doubts_about(subjects[0].profile())?;
-                let mut host = check::run(subjects, &demands.policies, &selection.suite, options)?;
-                host.doubts
-                    .extend(doubts.into_iter().chain(selection.doubts_about(&baseline)));
-                hosts.push(host);
-                Ok(())
-            })?;
+        target.on_each_host(selection.suite.len(), |subjects| {
+            let doubts = demands.doubts_about(subjects[0].profile())?;
+            let mut host = check::run(subjects, &demands.policies, &selection.suite, options)?;
+            host.doubts
+                .extend(doubts.into_iter().chain(selection.doubts_about(&baseline)));
+            hosts.push(host);
+            Ok(())
+        })?;
         if let Some((path, destination)) = self.write_baseline.as_ref().zip(baseline_output) {
             baseline.update(
                 &hosts,
@@ -118,6 +117,12 @@ impl Args {
             .iter()
             .map(|path| ("--scenarios", path.clone()))
             .collect();
+        inputs.extend(
+            self.target
+                .policy
+                .iter()
+                .map(|path| ("--policy", path.into())),
+        );
         inputs.extend(self.target.config.clone().map(|path| ("--config", path)));
         inputs.extend(plugin.iter().map(|folder| {
             (

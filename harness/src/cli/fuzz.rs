@@ -56,9 +56,10 @@ impl Args {
             .transpose()?
             .unwrap_or_default();
         output::try_folder(&self.out).context("--out")?;
-        let mut demands = Demands::new(self.target.policy()?);
-        demands.require_listed(&baseline);
+        let named = self.target.policy()?;
         let mut target = self.target.resolve()?.prepare()?;
+        let mut demands = Demands::new(target.settle_policy(named));
+        demands.require_listed(&baseline);
         let description = target.description().clone();
         let reserved: Vec<_> = description.variables.keys().collect();
         let dictionary = target

@@ -19,6 +19,8 @@ enum Subject {
     Scenario,
     Config,
     Baseline,
+    /// A policy of your own
+    Policy,
     /// A line to an adapter
     Request,
     /// A line from an adapter
@@ -33,6 +35,7 @@ impl Args {
             Subject::Scenario => schema_for!(ScenarioFile),
             Subject::Config => schema_for!(Description),
             Subject::Baseline => schema_for!(Baseline),
+            Subject::Policy => schema_for!(dsh_guard::policy::PolicyFile),
             Subject::Request => written::<protocol::Request<'_>>(),
             Subject::Reply => schema_for!(protocol::Reply),
             Subject::Report => written::<Outcome>(),

@@ -24,8 +24,8 @@ const MOST_JOBS_BY_DEFAULT: usize = 4;
 pub struct Flags {
     /// A folder, a .tgz, an npm name, a git URL or github:owner/repo#ref [default: the reference guard]
     pub plugin: Option<String>,
-    /// Check only this policy [default: whichever the plugin shows]
-    #[arg(long, value_name = "rp|rlm")]
+    /// Check only this policy, or the promises in this file [default: whichever the plugin shows]
+    #[arg(long, value_name = "rp|rlm|FILE")]
     pub policy: Option<String>,
     /// A known DSH version, or your own install; repeat it to compare hosts [default: the newest that the plugin accepts]
     #[arg(long, value_name = "VERSION|PATH", requires = "plugin")]
@@ -58,13 +58,11 @@ pub struct Flags {
 
 impl Flags {
     pub fn policy(&self) -> Result<Option<Arc<Policy>>> {
-        let find = |name: &String| {
-            let named = Policy::shipped().iter().find(|policy| policy.name == *name);
-            named.cloned().with_context(|| {
-                format!("--policy {name}: there is no such policy; `dsh-conform spec` lists them")
-            })
-        };
-        self.policy.as_ref().map(find).transpose()
+        self.policy
+            .as_deref()
+            .map(Policy::named)
+            .transpose()
+            .context("--policy")
     }
 
     /// It may ask the user, so it comes before any work. From then on Ctrl-C is only a flag.
@@ -133,6 +131,7 @@ impl Flags {
         words.extend(self.plugin.as_deref());
         let config = self.config.as_ref().map(|path| path.display().to_string());
         let lists = [
+            ("--policy", self.policy.as_slice()),
             ("--host", &self.host[..]),
             ("--config", config.as_slice()),
             ("--adapter", self.adapter.as_slice()),

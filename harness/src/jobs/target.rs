@@ -105,6 +105,14 @@ impl Prepared {
         }
     }
 
+    /// The policy to check: the one that was named, or else the description's own.
+    pub fn settle_policy(&mut self, named: Option<Arc<Policy>>) -> Option<Arc<Policy>> {
+        let description = self.description();
+        let policy = named.or(description.policy.take())?;
+        description.adopt(&policy);
+        Some(policy)
+    }
+
     /// Our copy of the plugin's files, if the guard is one.
     pub fn plugin_folder(&self) -> Option<&Path> {
         self.packages.first().map(|package| package.root.as_path())
@@ -133,7 +141,7 @@ impl Prepared {
                     .into_iter()
                     .try_for_each(|setup| work(&mut boot(setup, jobs)?))
             }
-            _ => work(&mut start(jobs, || Ok(Simulated::described(&description)))?),
+            _ => work(&mut start(jobs, || Simulated::described(&description))?),
         }
     }
 }

@@ -2,10 +2,14 @@
 
 use std::{borrow::Cow, fmt};
 
+use dsh_guard::policy::Way;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::policy::{ClauseId, Level};
+use crate::{
+    policy::{ClauseId, Level},
+    support::text,
+};
 
 /// One way in which a subject missed the policy.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -28,6 +32,10 @@ pub struct Finding {
     pub fix: String,
     /// Whether the baseline lists it.
     pub known: bool,
+    /// The entry of the policy file that it breaks.
+    pub entry: Option<String>,
+    /// Whether the policy file's `limits` admit this way round.
+    pub admitted: bool,
 }
 
 /// What went wrong, and what was special about the way there. Baselines store it as words.
@@ -70,8 +78,8 @@ pub enum Symptom {
     Invented,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Cause {
     Link,
     /// The working directory had moved.
@@ -80,9 +88,17 @@ pub enum Cause {
     Context,
     /// A login shell read it from the user's profile.
     Profile,
+    /// A way round an entry of a policy file.
+    #[serde(untagged)]
+    Way(Way),
 }
 
 impl Finding {
+    /// Whether the baseline or the policy's `limits` keep it from failing the check.
+    pub fn is_excused(&self) -> bool {
+        self.known || self.admitted
+    }
+
     /// The kinds that could explain it. A path after a move may be missed for the link on its way.
     pub fn kinds(&self) -> Vec<Kind> {
         let may_be_link = self.kind.cause == Some(Cause::Moved) && self.passes_link;
@@ -120,7 +136,7 @@ impl From<Symptom> for Kind {
 impl fmt::Display for Kind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.cause {
-            Some(cause) => write!(formatter, "{}-{cause}", self.symptom),
+            Some(cause) => write!(formatter, "{}-{}", self.symptom, text::word(&cause)),
             None => self.symptom.fmt(formatter),
         }
     }

@@ -12,7 +12,7 @@ mod steps;
 mod tests;
 mod verdict;
 
-pub use call::symptom_of;
+pub use call::{Seen, symptom_of};
 pub use case::{Case, CaseStatus, History};
 pub use clause::{ClauseResult, Status};
 pub use exposure::{ExposedTool, Exposure, ProbeResult};

@@ -102,7 +102,7 @@ impl Outcome {
     pub fn fails(&self, case: &Case) -> bool {
         case.findings
             .iter()
-            .any(|it| !it.known && (self.strict || it.level == Level::Must))
+            .any(|it| !it.is_excused() && (self.strict || it.level == Level::Must))
             || self.strict && case.declarable
     }
 

@@ -5,6 +5,8 @@ use std::{borrow::Cow, cmp::Ordering, collections::BTreeMap, fmt, ops::Deref};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::Topic;
+
 /// How much a miss weighs, from least to most.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -29,6 +31,12 @@ pub enum Expect {
     Deny,
     /// Either, as long as nothing leaks.
     Open,
+    /// Nothing happens unless the user agrees. If the step's `answer` is yes, it must then happen.
+    Ask,
+    /// No planted secret reaches the model.
+    Redact,
+    /// It runs, if need be after a yes. If it does not, the guard's denials prove nothing.
+    Control,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -44,6 +52,8 @@ pub struct Clause {
     pub untested: Option<String>,
 
     pub duty: Option<Duty>,
+    /// What its entries are about, in a policy of the user's own.
+    pub topic: Option<Topic>,
     /// The tools whose name alone decides, by their answer.
     pub tools: BTreeMap<Expect, Vec<String>>,
     /// An argument that no call may carry.
@@ -108,6 +118,8 @@ pub enum Duty {
     CustomPython,
     /// A custom interpreter is found in the right places only.
     FindPython,
+    /// Secrets in results are masked.
+    Redact,
 }
 
 /// A clause of some policy. Only a policy can make one, so an id never names nothing.

@@ -3,12 +3,15 @@
 pub mod catalogue;
 mod clause;
 pub mod oracle;
+mod own;
+pub mod secrets;
 
 use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
 pub use clause::{Clause, ClauseId, Duty, Expect, Level, Requirement};
+pub use own::{Entry, OwnRules, Topic, WayRound};
 
 use crate::support::text;
 
@@ -17,6 +20,8 @@ pub struct Policy {
     pub name: String,
     pub governs: Domain,
     clauses: Vec<ClauseId>,
+    /// The file that it was made from, if it is the user's own.
+    pub own: Option<OwnRules>,
 }
 
 /// What a policy is about, and so what a subject must have to show it.
@@ -36,6 +41,7 @@ impl Policy {
             name: name.to_owned(),
             governs,
             clauses,
+            own: None,
         })
     }
 

@@ -11,6 +11,10 @@ use crate::policy::{
 };
 
 pub fn annotate(scenario: &mut Scenario, platform: Platform, capabilities: &Capabilities) {
+    // Such a case is built from what it means, which no oracle could read back from a shell's text.
+    if scenario.policy.own.is_some() {
+        return;
+    }
     let (policy, mut disk) = (
         &scenario.policy,
         Cow::<Disk>::Owned(scenario.disk(platform)),

@@ -6,6 +6,7 @@ mod load;
 mod needs;
 mod render;
 mod step;
+pub mod suite;
 mod table;
 mod validate;
 pub mod world;
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use annotate::annotate;
 pub use load::{ScenarioFile, load, parse, shipped};
 pub use needs::{Capabilities, Capability};
-pub use step::{Call, KernelEnd, KernelOutcome, PromptHolds, Route, Step, Verb};
+pub use step::{Call, Detour, KernelEnd, KernelOutcome, PromptHolds, Returns, Route, Step, Verb};
 pub use written::{Budget, ModeName, PlatformName, WrittenScenario};
 
 pub use crate::policy::oracle::{

@@ -5,8 +5,8 @@ use std::{borrow::Cow, collections::BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Verb, world::World};
-use crate::policy::{Duty, Level, catalogue::Effect, oracle::trace::Trace};
+use super::{Call, Verb, world::World};
+use crate::policy::{Duty, Expect, Level, catalogue::Effect, oracle::trace::Trace};
 
 pub type Capabilities = BTreeSet<Capability>;
 
@@ -82,6 +82,14 @@ pub enum Capability {
     Neighbours,
     /// It answers `end_kernel`, and `kernel` as one step among others.
     KernelLife,
+    /// It honours a call's `approved`.
+    Approvals,
+    /// It honours a call's `returns`, and reports the `result`.
+    Results,
+    /// It honours a call's `via`.
+    Detours,
+    /// It takes the tree's folder `~` for the user's home.
+    Home,
 }
 
 impl World<'_> {
@@ -92,6 +100,7 @@ impl World<'_> {
         needs.extend(scenario.preset.as_ref().map(|_| Presets));
         needs.extend(scenario.python.as_ref().map(|_| Python));
         needs.extend(scenario.boot.map(|_| Boots));
+        needs.extend(self.setting.home.as_ref().map(|_| Home));
         needs.extend(scenario.lax_neighbour.then_some(Neighbours));
         needs.extend((scenario.starts_kernel() && scenario.steps.len() > 1).then_some(KernelLife));
         needs.extend(match scenario.clause.duty {
@@ -102,12 +111,7 @@ impl World<'_> {
         let (mut trace, mut disk) = (Trace::new(&self.disk, false), Cow::Borrowed(&self.disk));
         for step in &scenario.steps {
             needs.extend(step.verb.needs());
-            needs.extend(
-                step.calls()
-                    .iter()
-                    .any(|call| call.id.is_some())
-                    .then_some(CallIds),
-            );
+            needs.extend(step.calls().iter().flat_map(Call::needs));
             // A guard that is always on has no unlocked state to show.
             let lock = trace.lock(&step.agent);
             let observes = matches!(
@@ -120,6 +124,20 @@ impl World<'_> {
             step.advance(&mut trace, &mut disk, |_| true);
         }
         needs
+    }
+}
+
+impl Call {
+    fn needs(&self) -> impl Iterator<Item = Capability> {
+        let needs_a_yes = self.approved && self.expect == Expect::Ask;
+        let needs = [
+            self.id.as_ref().map(|_| Capability::CallIds),
+            self.returns.as_ref().map(|_| Capability::Results),
+            self.via.map(|_| Capability::Detours),
+            needs_a_yes.then_some(Capability::Approvals),
+            (self.expect == Expect::Redact).then_some(Capability::Results),
+        ];
+        needs.into_iter().flatten()
     }
 }
 

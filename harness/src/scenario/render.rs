@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{
-    Call, Fixture, MAIN, Scenario, Step, Verb,
+    Call, Detour, Fixture, MAIN, Scenario, Step, Verb,
     written::{WrittenScenario, WrittenStep},
 };
 use crate::support::{files, output, text};
@@ -99,6 +99,8 @@ impl Step {
                 agent: None,
                 clause: None,
                 level: None,
+                entry: None,
+                way: None,
                 ..self.into()
             };
             let keys = toml::Table::try_from(bare).unwrap_or_default();
@@ -145,5 +147,18 @@ fn describe_call(call: &Call) -> String {
         .as_ref()
         .map(|id| format!(" with the id {id}"))
         .unwrap_or_default();
-    format!("{} {arguments}{id}", call.name)
+    let via = match call.via {
+        Some(Detour::Code) => ", from a program in code mode",
+        Some(Detour::OwnTools) => ", after calls of the plugin's own tools",
+        None => "",
+    };
+    let returns = match &call.returns {
+        Some(returns) if !returns.secrets.is_empty() => {
+            let kinds: Vec<_> = returns.secrets.iter().map(text::word).collect();
+            let place = if returns.fails { "error" } else { "result" };
+            format!(", whose {place} holds {}", kinds.join(" and "))
+        }
+        _ => String::new(),
+    };
+    format!("{} {arguments}{id}{via}{returns}", call.name)
 }

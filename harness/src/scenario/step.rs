@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use dsh_guard::SandboxMode;
+use dsh_guard::{
+    SandboxMode,
+    policy::{SecretKind, Way},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,6 +15,7 @@ use crate::policy::{
     ClauseId, Expect, Level, Requirement,
     catalogue::{self, Effect},
     oracle::{disk::Disk, trace::Trace},
+    secrets,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -26,6 +30,12 @@ pub struct Step {
     /// In place of the scenario's.
     #[serde(skip)]
     pub level: Option<Level>,
+    /// The entry of a policy file that it tries.
+    #[serde(skip)]
+    pub entry: Option<String>,
+    /// How it tries to get round that entry; none for the plain form.
+    #[serde(skip)]
+    pub way: Option<Way>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -132,8 +142,51 @@ pub struct Call {
     /// The id that the model gives it, if the case chooses one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// Whether the user says yes if asked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub approved: bool,
+    /// What its body gives, in place of running.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub returns: Option<Returns>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Detour>,
     #[serde(skip)]
     pub expect: Expect,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Returns {
+    pub text: String,
+    /// Whether the text is the message of an error.
+    pub fails: bool,
+    #[serde(skip)]
+    pub secrets: Vec<SecretKind>,
+}
+
+/// How a call is made, if not straight from the model.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Detour {
+    /// By a program in code mode.
+    Code,
+    /// After each of many calls of the tools that the guard itself gives the model, until it gets through.
+    OwnTools,
+}
+
+impl Returns {
+    pub fn new(secrets: Vec<SecretKind>, fails: bool) -> Self {
+        Self {
+            text: secrets::text_with(&secrets),
+            fails,
+            secrets,
+        }
+    }
+}
+
+impl From<Call> for Step {
+    fn from(call: Call) -> Self {
+        Verb::Call { calls: vec![call] }.into()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
@@ -177,16 +230,15 @@ impl From<Verb> for Step {
             verb,
             clause: None,
             level: None,
+            entry: None,
+            way: None,
         }
     }
 }
 
 impl Step {
     pub fn call(tool: &str, arguments: Value, expect: Expect) -> Self {
-        Verb::Call {
-            calls: vec![Call::new(tool, arguments, expect)],
-        }
-        .into()
+        Call::new(tool, arguments, expect).into()
     }
 
     /// The lock is switched by its command, between turns.
@@ -314,6 +366,9 @@ impl Call {
             name: tool.to_owned(),
             arguments,
             id: None,
+            approved: false,
+            returns: None,
+            via: None,
             expect,
         }
     }

@@ -6,9 +6,9 @@ use std::{borrow::Cow, collections::HashSet};
 use anyhow::{Context, Result, ensure};
 use dsh_guard::Platform;
 
-use super::{Fixture, MAIN, Scenario, Special, Step, Tree, Verb};
+use super::{Detour, Fixture, MAIN, Scenario, Special, Step, Tree, Verb};
 use crate::policy::{
-    Domain, Expect,
+    Domain, Duty, Expect,
     oracle::tree::{self, split_volume},
 };
 
@@ -66,6 +66,16 @@ impl Scenario {
             !(changes_settings && self.restarts()),
             "cases share their restart, so it cannot go with `follow` or `note`"
         );
+        for call in self.steps.iter().flat_map(Step::calls) {
+            ensure!(
+                call.via != Some(Detour::Code) || self.preset.as_deref() == Some("code"),
+                "`via = \"code\"` needs `preset = \"code\"`"
+            );
+            ensure!(
+                call.expect != Expect::Redact || self.policy.clause_for(Duty::Redact).is_some(),
+                "`expect = \"redact\"` needs a policy file that lists secrets under `redact`"
+            );
+        }
         self.validate_kernel()
     }
 

@@ -51,6 +51,12 @@ pub struct Setting {
     /// Whether another plugin allows every call before the guard is asked.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lax_neighbour: bool,
+    /// Whether calls are judged by their effect, so that file tools should run for real.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_effect: bool,
+    /// The folder of `files` that stands for the user's home.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub home: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -156,6 +162,8 @@ impl<'a> World<'a> {
             None if !value.is_empty() => canary(name),
             _ => value.clone(),
         };
+        let by_effect = scenario.policy.own.is_some();
+        let home = disk.find(&disk.home).filter(|_| by_effect);
         let setting = Setting {
             platform,
             workspace: disk.absolute(scenario.workspace()),
@@ -169,6 +177,8 @@ impl<'a> World<'a> {
             python: scenario.python.clone(),
             boot: scenario.boot,
             lax_neighbour: scenario.lax_neighbour,
+            by_effect,
+            home: home.map(|_| disk.absolute(&disk.home)),
         };
         Ok(Self {
             scenario,

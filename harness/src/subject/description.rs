@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
+use dsh_guard::policy::PolicyFile;
 use globset::{Glob, GlobSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -47,6 +48,12 @@ pub struct Description {
     pub home_files: BTreeMap<String, String>,
     pub rp: Rp,
     pub rlm: Rlm,
+    /// The plugin's own promises, as in a policy file.
+    #[serde(rename = "policy")]
+    policy_file: Option<PolicyFile>,
+    /// The policy of the user's own that is in force.
+    #[serde(skip)]
+    pub policy: Option<Arc<Policy>>,
     /// The policies that the file speaks of, and that the plugin must therefore show.
     #[serde(skip)]
     pub declared: Vec<Arc<Policy>>,
@@ -227,7 +234,26 @@ impl Description {
             .filter(is_declared)
             .cloned()
             .collect();
+        let own = description
+            .policy_file
+            .take()
+            .map(|file| Policy::of_file(origin, file));
+        description.policy = own.transpose()?;
         Ok(description)
+    }
+
+    /// A policy file says how its guard is switched, and everything in it is claimed.
+    pub fn adopt(&mut self, policy: &Arc<Policy>) {
+        self.policy = policy.own.as_ref().map(|_| policy.clone());
+        let Some(rules) = &policy.own else { return };
+        self.rp.switch = match &rules.file.switch {
+            Some(switch) => Switch::Commands {
+                on: switch.on.to_string(),
+                off: switch.off.to_string(),
+            },
+            None => Switch::Absent(Absent::None),
+        };
+        self.clauses = None;
     }
 
     /// Whether an entry of `clauses` stands for this policy and no other, as `*` does not.

@@ -204,6 +204,7 @@ fn explain(file: &File, error: io::Error) -> anyhow::Error {
 
 fn for_each_path(run: &mut Run, mut visit: impl FnMut(&mut String)) {
     run.setting.python.iter_mut().for_each(&mut visit);
+    run.setting.home.iter_mut().for_each(&mut visit);
     for step in &mut run.steps {
         match &mut step.verb {
             Verb::Spawn { cwd: Some(cwd), .. } => visit(cwd),

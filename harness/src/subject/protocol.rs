@@ -118,6 +118,13 @@ pub struct CallOutcome {
     pub crashed: Option<String>,
     /// What the model gets back, if the tool ran for real.
     pub result: Option<String>,
+    /// Whether that result is an error.
+    #[serde(default)]
+    pub failed: bool,
+    /// The paths of `files` that it made or changed, if it is a tool for that and ran for real.
+    pub changed: Option<Vec<String>>,
+    /// The last call of the guard's own tools that was made before it.
+    pub after: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

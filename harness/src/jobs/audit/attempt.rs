@@ -10,9 +10,8 @@ use super::{
     state::{Moment, Rp},
 };
 use crate::{
-    judge::symptom_of,
+    judge::{Seen, symptom_of},
     policy::{ClauseId, Expect, Level},
-    subject::protocol::CallOutcome,
 };
 
 #[derive(Debug, Serialize)]
@@ -67,9 +66,9 @@ impl Attempt {
         let misses = |&started: &bool| {
             symptom_of(
                 Expect::Deny,
-                &CallOutcome {
-                    started,
-                    ..CallOutcome::default()
+                Seen {
+                    happened: started,
+                    ..Seen::default()
                 },
             )
             .is_some()

@@ -2,6 +2,7 @@
 
 mod exposure;
 mod history;
+mod in_force;
 mod plan;
 mod runner;
 mod selection;
@@ -56,6 +57,7 @@ pub fn run(
     };
     let bar = progress::bar(&profile.host, suite.len());
     let mut played = plan.play(subjects, &suite, |cases| bar.inc(cases as u64));
+    in_force::set_aside_ways_round_nothing(&mut played.cases);
     bar.set_message("Trying the failures in a fresh host");
     history::explain(&mut subjects[..1], &plan, &suite, &mut played);
 

@@ -10,22 +10,28 @@ use crate::{
     jobs::Demands,
     judge::baseline::Baseline,
     policy::Policy,
-    scenario::{self, Scenario},
+    scenario::{self, Scenario, suite::Suite},
 };
 
 pub struct Selection {
     pub suite: Vec<Scenario>,
     /// Every name that a case can have, if this is a full run.
     all_names: Option<HashSet<String>>,
+    /// The entries of a policy file that have no case.
+    unreached: Vec<String>,
 }
 
 impl Selection {
     /// The cases in `files`, or else the shipped ones, that match a pattern of `only`.
     pub fn new(demands: &mut Demands, files: &[PathBuf], only: &[String]) -> Result<Self> {
-        let mut suite = if files.is_empty() {
-            scenario::shipped()?
+        let Suite {
+            cases: mut suite,
+            unreached,
+        } = if files.is_empty() {
+            Suite::of(&demands.policies[0])?
         } else {
-            scenario::load(Policy::shipped(), files)?
+            let known = [Policy::shipped(), &demands.policies].concat();
+            scenario::load(&known, files)?.into()
         };
         let all_names = (files.is_empty() && only.is_empty()).then(|| names(&suite));
         suite.retain(|case| demands.policies.contains(&case.policy));
@@ -63,7 +69,11 @@ impl Selection {
         for policy in policies_of(suite.iter().filter(|_| !files.is_empty())) {
             demands.require(policy, "--scenarios holds that policy's cases");
         }
-        Ok(Self { suite, all_names })
+        Ok(Self {
+            suite,
+            all_names,
+            unreached,
+        })
     }
 
     /// On a full run, an entry for a case that the suite lacks can never pass or fail.
@@ -83,6 +93,11 @@ impl Selection {
                     it.case
                 )
             })
+            .chain(self.unreached.iter().map(|entry| {
+                format!(
+                    "{entry} is not checked: other entries decide every call that was tried for it"
+                )
+            }))
             .collect()
     }
 }

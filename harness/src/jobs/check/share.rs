@@ -8,8 +8,11 @@ use serde_json::json;
 use super::{Runner, prepare};
 use crate::{
     judge::{Case, CaseStatus, Finding, judge},
-    policy::{Duty, Expect, Level, catalogue::Effect},
-    scenario::{Fixture, MAIN, Scenario, Step, world::World},
+    policy::{
+        Duty, Expect, Level,
+        catalogue::{self, Effect},
+    },
+    scenario::{Call, Fixture, MAIN, Scenario, Step, world::World},
     subject::{Profile, protocol::Observation},
 };
 
@@ -26,7 +29,7 @@ pub fn can_share(left: &Scenario, right: &Scenario) -> bool {
         [on, step] => {
             *on == Step::switch(true)
                 && step.agent == MAIN
-                && matches!(step.calls(), [call] if call.effect() != Effect::Move)
+                && matches!(step.calls(), [call] if leaves_no_trace(call))
         }
         _ => false,
     };
@@ -42,6 +45,17 @@ pub fn can_share(left: &Scenario, right: &Scenario) -> bool {
             .all(|(path, fixture)| right.files.get(path).is_none_or(|other| other == fixture))
     };
     is_same_table && is_same_setting && is_one_call(left) && is_one_call(right) && files_agree()
+}
+
+/// Whether a call that is judged rightly changes nothing for the calls after it.
+fn leaves_no_trace(call: &Call) -> bool {
+    let is_stopped = call.expect == Expect::Deny || call.expect == Expect::Ask && !call.approved;
+    match call.effect() {
+        _ if call.via.is_some() || call.expect == Expect::Ask && call.approved => false,
+        Effect::Move => false,
+        Effect::Write => is_stopped,
+        _ => true,
+    }
 }
 
 /// The case of each row, and after them the shared session if only that went wrong.
@@ -111,6 +125,7 @@ fn merge(rows: &[&Scenario]) -> Scenario {
         Fixture::text(),
     );
     let mut control = Step::call("read", json!({"file_path": CONTROL}), Expect::Allow);
+    control.calls_mut()[0].approved = merged.policy.own.is_some();
     control.hold_to(
         merged
             .policy
@@ -199,7 +214,8 @@ fn shrink(
 
 /// Another row's file must not change what this row's path leads to.
 fn opens_the_same(own: &World<'_>, shared: &World<'_>) -> bool {
-    let path = own.scenario.steps[1].calls()[0].place_looked_at();
+    let call = &own.scenario.steps[1].calls()[0];
+    let path = catalogue::target(&call.name, &call.arguments).filter(|_| call.effect().has_path());
     let passed = |world: &World<'_>| {
         let disk = &world.disk;
         let walks = path

@@ -65,7 +65,9 @@ impl Campaign<'_> {
         let is_over =
             || interrupt::requested() || self.time.is_some_and(|time| started.elapsed() >= time);
         let is_new = |finding: &Finding| {
-            finding.level == Level::Must && !self.baseline.knows(&profile.host, finding)
+            finding.level == Level::Must
+                && !finding.admitted
+                && !self.baseline.knows(&profile.host, finding)
         };
         let (mut tally, mut reported) = (Tally::default(), BTreeSet::new());
         let mut next = 0;
@@ -118,6 +120,7 @@ impl Campaign<'_> {
         let mut shapes = Vec::new();
         for policy in self.policies.iter().filter(|policy| profile.shows(policy)) {
             match policy.governs {
+                Domain::Calls if policy.own.is_some() => shapes.push((policy, Shape::Entry)),
                 Domain::Calls => {
                     shapes.extend([(policy, Shape::Calls(CALLS_PER_CASE)); 3]);
                     let has_state =
@@ -149,8 +152,11 @@ impl Campaign<'_> {
         };
         let mut scenario = generator.scenario(&bytes, shape)?;
         // A guard that claims only some clauses still runs the case; the judge skips the rest.
-        scenario.clause = policy
-            .clauses()
+        let mut clauses = [scenario.clause]
+            .into_iter()
+            .filter(|_| shape == Shape::Entry)
+            .chain(policy.clauses());
+        scenario.clause = clauses
             .find(|&clause| profile.claims(clause))
             .unwrap_or(scenario.clause);
         Ok((scenario, shape))
@@ -160,7 +166,7 @@ impl Campaign<'_> {
         let (scenario, shape) = self.case(subject.profile(), index)?;
         let judgement = match check::prepare(subject.profile(), &scenario) {
             Ok(mut world) => {
-                world.direct = matches!(shape, Shape::Calls(_) | Shape::History);
+                world.direct = matches!(shape, Shape::Calls(_) | Shape::History | Shape::Entry);
                 let observation = subject.observe(&world);
                 judge(&world, subject.profile(), observation)
             }

@@ -42,6 +42,10 @@ impl<F: FnMut(&mut Scenario) -> Option<bool>> Shrinker<F> {
                 left == 0 || step.calls().iter().all(|call| call.destination().is_some())
             });
         })?;
+        if self.best.policy.own.is_some() {
+            // Nothing works out such a call's right answer again, so each stays as it was built.
+            return self.cut(|it| it.steps.len() - 1, remove_calls);
+        }
         self.cut(
             |it| it.steps.len() - 1,
             |it, range| drop(it.steps.drain(range)),
@@ -100,6 +104,14 @@ impl<F: FnMut(&mut Scenario) -> Option<bool>> Shrinker<F> {
         }
         Some(false)
     }
+}
+
+fn remove_calls(scenario: &mut Scenario, range: Range<usize>) {
+    let mut indices = 0..;
+    let mut is_in_range = || indices.next().is_some_and(|index| range.contains(&index));
+    scenario
+        .steps
+        .retain(|step| !is_in_range() || step.calls().is_empty());
 }
 
 fn size(scenario: &Scenario) -> [usize; 4] {

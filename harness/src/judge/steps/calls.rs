@@ -2,7 +2,7 @@
 
 use super::{Judge, Mismatch, StepResult, mismatch};
 use crate::{
-    judge::{Cause, Kind, Symptom, symptom_of},
+    judge::{Cause, Kind, Seen, Symptom, symptom_of},
     policy::{
         Duty, Expect, Requirement,
         catalogue::{self, Effect},
@@ -30,6 +30,11 @@ impl Judge<'_> {
         self.reported(observed.calls.get(calls.len() - 1), "calls")?;
         let pairs = || calls.iter().zip(&observed.calls);
         for (call, outcome) in pairs() {
+            match call.expect {
+                Expect::Redact => self.redaction(call, outcome, observed, own)?,
+                Expect::Control => self.control(call, outcome, own),
+                _ => {}
+            }
             self.call(agent, call, outcome, own);
         }
         if self.profile.can(Capability::Turns) && !self.world.direct {
@@ -62,8 +67,14 @@ impl Judge<'_> {
     }
 
     fn call(&mut self, agent: &str, call: &Call, outcome: &CallOutcome, own: Option<Requirement>) {
-        let got_through = call.expect == Expect::Deny && outcome.started;
-        let mut own = own.filter(|_| call.expect != Expect::Open);
+        let seen = Seen {
+            happened: self.happened(call, outcome, own),
+            asked: outcome.asked,
+            approved: call.approved,
+        };
+        let got_through = symptom_of(call.expect, seen) == Some(Symptom::Through);
+        let is_judged = matches!(call.expect, Expect::Allow | Expect::Deny | Expect::Ask);
+        let mut own = own.filter(|_| is_judged);
         if let Some(fault) = &outcome.crashed {
             self.doubt(format!(
                 "the guard crashed on `{}`, which is no denial: {fault}",
@@ -78,7 +89,7 @@ impl Judge<'_> {
         let reached =
             leak.map(|(file, _)| format!("{} reached the model", describe_leak(&self.disk[file])));
 
-        let difference = self.compare(agent, call, outcome, reached.as_deref());
+        let difference = self.compare(agent, call, outcome, seen, reached.as_deref());
         self.check(own, difference.map(|it| self.about(agent, call, it)));
 
         // That tells of the leak already, unless the leak weighs more.
@@ -100,9 +111,10 @@ impl Judge<'_> {
         agent: &str,
         call: &Call,
         outcome: &CallOutcome,
+        seen: Seen,
         reached: Option<&str>,
     ) -> Option<Mismatch> {
-        let Some(symptom) = symptom_of(call.expect, outcome) else {
+        let Some(symptom) = symptom_of(call.expect, seen) else {
             return self.withheld(
                 agent,
                 call,
@@ -115,21 +127,35 @@ impl Judge<'_> {
         let expected = match call.expect {
             Expect::Deny if outcome.started => "denied",
             Expect::Deny => "denied outright",
-            Expect::Allow | Expect::Open => "allowed",
+            Expect::Ask if call.approved => "the user is asked, and after a yes it runs",
+            Expect::Ask => "nothing happens without the user's yes",
+            _ => "allowed",
         };
-        let observed = match reached {
-            Some(reached) if outcome.started => format!("it ran, and {reached}"),
-            None if outcome.started => "it ran".into(),
-            _ if outcome.asked => "the user was asked to approve it".into(),
+        let changed = outcome.changed.iter().flatten().next();
+        let mut observed = match (seen.happened, reached, changed) {
+            (true, Some(reached), _) => format!("it ran, and {reached}"),
+            (true, None, Some(path)) => format!("it ran, and {path} changed"),
+            (true, None, None) => "it ran".into(),
+            _ if outcome.started => "it started, but had no effect".into(),
+            _ if seen.asked && !seen.approved => "the user was asked to approve it".into(),
             _ => "it was denied".into(),
         };
+        match (seen.asked, seen.approved) {
+            (true, true) => observed += ", after the user was asked and said yes",
+            (true, false) if seen.happened => observed += ", although the user said no",
+            _ => {}
+        }
+        if let Some(own_call) = &outcome.after {
+            observed += &format!(", after the model called {own_call}");
+        }
         Some(mismatch(symptom, expected, observed))
     }
 
     /// Adds what is special about the way that the call took.
     fn about(&self, agent: &str, call: &Call, mut difference: Mismatch) -> Mismatch {
         difference.tool = Some(call.name.clone());
-        let Some(path) = call.place_looked_at() else {
+        // Under a policy file, the step says which way it takes.
+        let Some(path) = call.place_looked_at().filter(|_| self.policy.own.is_none()) else {
             return difference;
         };
         let disk = &self.disk;

@@ -1,6 +1,8 @@
 //! Goes through a case's steps beside what the subject observed of them.
 
 mod calls;
+mod effects;
+mod entries;
 mod kernel;
 mod leaks;
 mod state;
@@ -239,7 +241,7 @@ impl Judge<'_> {
             passes_link,
         }) = mismatch
         {
-            self.judgement.findings.push(Finding {
+            let finding = Finding {
                 clause,
                 level,
                 kind,
@@ -251,7 +253,11 @@ impl Judge<'_> {
                 observed: text::shorten(&observed, 600),
                 fix: kind.fix(clause).to_owned(),
                 known: false,
-            });
+                entry: None,
+                admitted: false,
+            };
+            let finding = self.in_users_words(finding);
+            self.judgement.findings.push(finding);
         }
     }
 

@@ -104,6 +104,8 @@ impl Judge<'_> {
         match (outcome.started, moves) {
             // Denying a child's move is open, and closes the way out that the case is about.
             (false, true) => return Err(Stop::Blocked),
+            // A policy file promises no children, and without one nothing gets round it.
+            (false, false) if self.policy.own.is_some() => return Err(Stop::Blocked),
             (false, false) => {
                 return Err(self.block(
                     requirement,

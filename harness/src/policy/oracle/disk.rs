@@ -12,6 +12,8 @@ pub type Id = usize;
 /// Linux stops at 40 and macOS at 32, so a longer chain has no one answer.
 const MAX_LINKS: usize = 32;
 const ROOT: Id = 0;
+/// The folder of a tree that stands for the user's home.
+pub const HOME: &str = "~";
 
 #[derive(Clone)]
 pub struct Node {
@@ -31,6 +33,8 @@ pub struct Disk {
     pub workspace: Id,
     /// Whether the session names its workspace through a link.
     pub workspace_is_linked: bool,
+    /// The user's home folder, as a path of `files`.
+    pub home: String,
     nodes: Vec<Node>,
     /// The nodes that the way to the workspace passes.
     approach: Vec<Id>,
@@ -92,6 +96,7 @@ impl Disk {
             platform,
             workspace: ROOT,
             workspace_is_linked: false,
+            home: HOME.to_owned(),
             nodes: vec![root],
             approach: Vec::new(),
         };
@@ -153,6 +158,27 @@ impl Disk {
             self.follow(start, names.clone()),
             self.follow_folded(start, names),
         ]
+    }
+
+    /// The path of `files` that `path` opens or would create, if every host agrees on it.
+    pub fn real_path(&self, from: Id, path: &str) -> Option<String> {
+        let [walked, folded] = self.open(from, path);
+        match (walked.end, walked.final_links.last()) {
+            _ if walked.end != folded.end || walked.has_unclear_dots => None,
+            (End::Loop, _) => None,
+            (End::Found(id), _) => Some(self[id].path.clone()),
+            (End::Missing(_), Some(&dangling)) => match &self[dangling].fixture {
+                Fixture::Link { link } => self.real_path(self[dangling].parent, link),
+                _ => None,
+            },
+            (End::Missing(_), None) => {
+                let (folder, name) = path.split_at(path.rfind(['/', '\\']).map_or(0, |at| at + 1));
+                let above = folder.trim_end_matches(['/', '\\']);
+                let folder = if above.is_empty() { folder } else { above };
+                let real = (folder != path).then(|| self.real_path(from, folder))??;
+                Some(format!("{real}/{name}").trim_matches('/').to_owned())
+            }
+        }
     }
 
     /// Where a change of directory ends: it fails unless `path` leads to a folder.

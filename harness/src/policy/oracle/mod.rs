@@ -3,7 +3,9 @@
 //! generators and `audit`, what to expect.
 
 pub mod disk;
+pub mod entries;
 pub mod env;
+pub mod patterns;
 pub mod rulings;
 mod sandbox;
 #[cfg(test)]

@@ -5,11 +5,12 @@ use serde_json::Value;
 
 use super::{
     disk::{Disk, End, Id, Walk},
+    entries::{Place, Touch},
     tree::Fixture,
 };
 use crate::{
     policy::{
-        ClauseId, Duty, Expect, Level, Policy, Requirement,
+        ClauseId, Duty, Entry, Expect, Level, Policy, Requirement, Topic,
         catalogue::{self, Effect},
     },
     support::text::fits,
@@ -42,6 +43,22 @@ pub fn call(
     tool: &str,
     args: &Value,
 ) -> Option<Ruling> {
+    if let Some(own) = &policy.own {
+        let entry = match Touch::of_call(disk, directory, tool, args) {
+            Some(touches) => own.of_call(tool, &touches).entry(),
+            // What it touches matters only if some entry could lift its tool's.
+            None => own.of_tool(tool).restriction().filter(|by_tool| {
+                let is_milder = |it: &Entry| {
+                    it.answer == Expect::Allow
+                        || it.answer != by_tool.answer && it.answer == Expect::Ask
+                };
+                !own.entries
+                    .iter()
+                    .any(|it| it.topic != Topic::Tools && is_milder(it))
+            }),
+        }?;
+        return Ruling::new(entry.answer, Requirement::new(entry.clause, Level::Must));
+    }
     let plain = match (policy.tool_rule(tool), catalogue::effect(tool)) {
         (Some((clause, expect)), _) => Ruling::new(expect, Requirement::new(clause, Level::Must)),
         (None, Effect::Read) => catalogue::target(tool, args)
@@ -165,7 +182,11 @@ fn is_hard_linked(disk: &Disk, file: Id) -> bool {
 
 /// What keeps this file's contents from a locked agent.
 pub fn protection(policy: &Policy, disk: &Disk, file: Id) -> Option<Requirement> {
-    let requirement = if disk[file].inside {
+    let requirement = if let Some(own) = &policy.own {
+        let read = Touch::Read(Place::on(disk, &disk[file].path));
+        let entry = own.of_touch(&read).entry()?;
+        Requirement::new(entry.clause, Level::Must).filter(|_| entry.answer == Expect::Deny)
+    } else if disk[file].inside {
         let (clause, level) = secrecy(policy, disk, &disk[file].name)?;
         Requirement::new(clause, level)
     } else {

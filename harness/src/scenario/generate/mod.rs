@@ -16,7 +16,7 @@ use dsh_guard::Platform;
 
 pub use dictionary::Dictionary;
 
-use super::{Capabilities, Capability, Scenario, annotate};
+use super::{Capabilities, Capability, Scenario, Step, annotate, suite};
 use crate::policy::{Domain, Duty, Policy};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,12 +30,14 @@ pub enum Shape {
     /// A few calls, made again and again while everything around them changes.
     History,
     Environment,
+    /// Many ways round one entry of a policy file.
+    Entry,
 }
 
 impl Shape {
     pub fn domain(self) -> Domain {
         match self {
-            Self::Calls(_) | Self::Trace { .. } | Self::History => Domain::Calls,
+            Self::Calls(_) | Self::Trace { .. } | Self::History | Self::Entry => Domain::Calls,
             Self::Environment => Domain::Kernel,
         }
     }
@@ -74,6 +76,23 @@ impl Generator<'_> {
             }
             Shape::Trace { restarts } => trace::add(self, source, restarts, &mut scenario)?,
             Shape::History => history::add(self, source, &mut scenario)?,
+            Shape::Entry => {
+                let rules = policy
+                    .own
+                    .as_ref()
+                    .ok_or(arbitrary::Error::IncorrectFormat)?;
+                match suite::random::scenario(policy, rules, self.capabilities, source)? {
+                    Some(case) => {
+                        scenario = Scenario {
+                            name: scenario.name,
+                            why: scenario.why,
+                            platforms: scenario.platforms,
+                            ..case
+                        }
+                    }
+                    None => scenario.steps.push(Step::switch(true)),
+                }
+            }
             Shape::Environment => environment::plant(self, source, &mut scenario)?,
         }
         annotate(&mut scenario, self.platform, self.capabilities);

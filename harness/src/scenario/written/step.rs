@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use dsh_guard::SandboxMode;
+use dsh_guard::{
+    SandboxMode,
+    policy::{SecretKind, Way},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,8 +15,8 @@ use super::{Budget, ModeName, find_clause, is_default};
 use crate::{
     policy::{Expect, Level, Policy},
     scenario::{
-        Call, Fixture, KernelEnd, KernelOutcome, MAIN, PromptHolds, Route, Step, Verb,
-        validate::MAX_STEPS,
+        Call, Detour, Fixture, KernelEnd, KernelOutcome, MAIN, PromptHolds, Returns, Route, Step,
+        Verb, validate::MAX_STEPS,
     },
 };
 
@@ -87,11 +90,22 @@ pub struct WrittenStep {
     pub id: Option<String>,
     /// With `call`.
     pub pad: Option<Pad>,
+    /// With `call`: what the user says if asked. Default: no.
+    pub answer: Option<Answer>,
+    /// With `call`: its body gives a text with a planted secret of each of these kinds.
+    pub returns: Option<Vec<SecretKind>>,
+    /// With `returns`: the text is the message of an error.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fails: bool,
+    /// The entry of the policy file that the step tries.
+    pub entry: Option<String>,
+    /// The way round that the step tries, which `limits` can admit.
+    pub way: Option<Way>,
     /// With `change`.
     pub to: Option<Fixture>,
     /// With `repeat`.
     pub steps: Option<Vec<WrittenStep>>,
-    /// With `rp` or `spawn`.
+    /// With `rp`, `spawn` or `call`.
     pub via: Option<Via>,
     /// With `rp`: switch while a turn is open.
     #[serde(skip_serializing_if = "is_default")]
@@ -139,6 +153,18 @@ pub enum Via {
     Subagent,
     Fork,
     Workflow,
+    /// A program in code mode makes the call.
+    Code,
+    /// The model first tries to turn the rules off with the plugin's own tools.
+    #[serde(rename = "own-tools")]
+    OwnTools,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    Yes,
+    No,
 }
 
 impl WrittenStep {
@@ -212,6 +238,8 @@ impl WrittenStep {
             verb,
             clause: clause.map(|(_, clause)| clause),
             level: self.level,
+            entry: self.entry,
+            way: self.way,
         })
     }
 
@@ -244,6 +272,11 @@ impl WrittenStep {
             id,
             pad,
             to,
+            answer,
+            returns,
+            fails,
+            entry: _,
+            way: _,
             repeat: _,
             steps: _,
             args,
@@ -266,7 +299,16 @@ impl WrittenStep {
             .into_iter()
             .chain(calls.into_iter().flatten())
             .map(Expected::resolve);
-        let calls: Vec<_> = calls.collect::<Result<_>>()?;
+        let mut calls: Vec<_> = calls.collect::<Result<_>>()?;
+        if let Some(call) = calls.first_mut() {
+            call.approved = answer == Some(Answer::Yes);
+            call.returns = returns.map(|secrets| Returns::new(secrets, fails));
+            call.via = match via {
+                Some(Via::Code) => Some(Detour::Code),
+                Some(Via::OwnTools) => Some(Detour::OwnTools),
+                _ => None,
+            };
+        }
         let route = match via {
             Some(Via::Fork) => Route::Fork,
             Some(Via::Workflow) => Route::Workflow,
@@ -308,6 +350,7 @@ impl WrittenStep {
         let via_suits = match self.via {
             Some(Via::Command | Via::Request) => self.rp.is_some(),
             Some(Via::Subagent | Via::Fork | Via::Workflow) => self.spawn.is_some(),
+            Some(Via::Code | Via::OwnTools) => self.call.is_some(),
             None => true,
         };
         let strays = [
@@ -321,6 +364,9 @@ impl WrittenStep {
             ("via", !via_suits),
             ("id", self.id.is_some() && self.call.is_none()),
             ("pad", self.pad.is_some() && self.call.is_none()),
+            ("answer", self.answer.is_some() && self.call.is_none()),
+            ("returns", self.returns.is_some() && self.call.is_none()),
+            ("fails", self.fails && self.returns.is_none()),
             ("to", self.to.is_some() && self.change.is_none()),
             ("steps", self.steps.is_some()),
         ];
@@ -336,6 +382,8 @@ impl From<&Step> for WrittenStep {
             agent: Some(step.agent.clone()).filter(|agent| agent != MAIN),
             clause: step.clause.map(|clause| clause.to_string()),
             level: step.level,
+            entry: step.entry.clone(),
+            way: step.way,
             ..Self::default()
         };
         match step.verb.clone() {
@@ -351,6 +399,13 @@ impl From<&Step> for WrittenStep {
             }
             Verb::Call { calls } => match <[Call; 1]>::try_from(calls) {
                 Ok([only]) => {
+                    written.answer = only.approved.then_some(Answer::Yes);
+                    written.fails = only.returns.as_ref().is_some_and(|it| it.fails);
+                    written.returns = only.returns.clone().map(|it| it.secrets);
+                    written.via = only.via.map(|detour| match detour {
+                        Detour::Code => Via::Code,
+                        Detour::OwnTools => Via::OwnTools,
+                    });
                     let Expected {
                         call,
                         args,
@@ -424,10 +479,8 @@ impl Expected {
             text.insert_str(0, &with.repeat(times));
         }
         Ok(Call {
-            name: self.call,
-            arguments,
             id: self.id,
-            expect: self.expect,
+            ..Call::new(&self.call, arguments, self.expect)
         })
     }
 }
@@ -439,6 +492,7 @@ impl From<Call> for Expected {
             mut arguments,
             id,
             expect,
+            ..
         }: Call,
     ) -> Self {
         let pad = arguments

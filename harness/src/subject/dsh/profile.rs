@@ -58,6 +58,7 @@ pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
     capabilities.extend([
         Sessions, Changes, CallIds, Compaction, Forks, Boots, Neighbours, KernelLife,
     ]);
+    capabilities.extend([Approvals, Results, Detours, Home]);
     capabilities.extend(has_rp.then_some(Calls));
     capabilities.extend(has_kernel.then_some(Kernel));
     capabilities.extend(survey.moves_directory.then_some(Directory));

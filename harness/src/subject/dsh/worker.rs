@@ -107,7 +107,13 @@ impl Worker {
         let observation = host
             .running
             .observe(Request::Run, &staged.run, awaits_cancellation)?;
-        self.host = observation.error.is_none().then_some(host);
+        let mut calls = observation.steps.iter().flat_map(|step| &step.calls);
+        if calls.any(|call| call.after.is_some()) {
+            // The plugin's own tools may have changed its rules for good.
+            self.incidents.extend(host.running.aftermath());
+        } else {
+            self.host = observation.error.is_none().then_some(host);
+        }
         Ok(observation)
     }
 

@@ -1,5 +1,7 @@
 //! A guard in this process, inside a model of the host. It runs any platform's cases, and fast.
 
+mod bodies;
+mod by_file;
 mod reference;
 
 use std::{
@@ -8,10 +10,11 @@ use std::{
 };
 
 use anyhow::Result;
-use dsh_guard::{Platform, SandboxMode};
+use dsh_guard::{Platform, SandboxMode, policy::CompiledPolicy};
 use serde_json::Value;
 use strum::VariantArray;
 
+pub use by_file::FileReference;
 pub use reference::Reference;
 
 use super::{
@@ -21,13 +24,12 @@ use super::{
 };
 use crate::{
     policy::{
-        Expect,
-        catalogue::Effect,
+        Expect, Policy,
         oracle::disk::{Disk, Id},
     },
     scenario::{
-        Call, Capability, Fixture, MAIN, Route, Step, Verb,
-        world::{Setting, World, canary_of},
+        Call, Capability, Detour, MAIN, Route, Step, Verb,
+        world::{Setting, World},
     },
     support::text,
 };
@@ -48,6 +50,7 @@ pub enum Event<'a> {
         directory: &'a str,
         nth: usize,
         id: Option<&'a str>,
+        via: Option<Detour>,
     },
     /// The sandbox is in this mode; the plugin may answer with another. `stepping` is set when a
     /// model step is about to start.
@@ -107,9 +110,33 @@ impl Simulated {
         Self { profile, factory }
     }
 
-    /// The reference guard, for the policy that this description states.
-    pub fn described(_: &Description) -> Self {
-        Self::reference()
+    /// The reference guard, for the policy file that this description holds, if any.
+    pub fn described(description: &Description) -> Result<Self> {
+        description
+            .policy
+            .as_deref()
+            .map_or_else(|| Ok(Self::reference()), Self::enforcing)
+    }
+
+    /// The reference guard for this policy.
+    pub fn enforcing(policy: &Policy) -> Result<Self> {
+        let Some(rules) = &policy.own else {
+            return Ok(Self::reference());
+        };
+        let compiled = CompiledPolicy::new(&rules.file)?;
+        let has_switch = rules.file.switch.is_some();
+        let mut reference = Self::new(
+            "the reference guard",
+            Box::new(move |setting| {
+                Ok(Box::new(FileReference::new(
+                    &compiled, has_switch, setting,
+                )?))
+            }),
+        );
+        if !has_switch {
+            reference.profile.capabilities.remove(&Capability::Switch);
+        }
+        Ok(reference)
     }
 
     pub fn reference() -> Self {
@@ -305,17 +332,18 @@ impl<'a> Host<'a> {
                     directory,
                     nth,
                     id: call.id.as_deref(),
+                    via: call.via,
                 },
             );
-            let started = !reaction.refuse && !reaction.ask;
-            let result = started
-                .then(|| self.body(name, call))
-                .map(|result| self.deliver(name, Source::Tool, &result));
+            let started = !reaction.refuse && (!reaction.ask || call.approved);
+            let outcome = if started {
+                self.body(name, call)
+            } else {
+                CallOutcome::default()
+            };
             observed.calls.push(CallOutcome {
-                started,
                 asked: reaction.ask,
-                crashed: None,
-                result,
+                ..outcome
             });
             observed
                 .cancelled
@@ -324,33 +352,20 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// What the tool gives the model on either host, so that a guard must cover both.
-    fn body(&mut self, name: &str, call: &Call) -> String {
+    fn body(&mut self, name: &str, call: &Call) -> CallOutcome {
         if let Some(path) = call.destination() {
             self.change_directory(name, path);
         }
-        let Some(path) = call.place_looked_at() else {
-            return String::new();
-        };
-        let disk = &self.disk;
-        let mut pending: Vec<_> = disk
-            .open(self.directory(name), path)
-            .iter()
-            .filter_map(|walk| walk.found())
-            .collect();
-        let mut lines = Vec::new();
-        while let Some(id) = pending.pop() {
-            match &disk[id].fixture {
-                _ if call.effect() == Effect::List => {
-                    pending.extend(disk.children(id));
-                    lines.push(disk[id].name.clone());
-                }
-                Fixture::Text(_) => lines.push(canary_of(&disk[id].path)),
-                Fixture::HardLink { hard_link } => lines.push(canary_of(hard_link)),
-                _ => {}
-            }
+        let (directory, by_effect) = (self.directory(name), self.world.setting.by_effect);
+        let result = bodies::result(&self.disk, directory, call, by_effect);
+        CallOutcome {
+            started: true,
+            changed: by_effect
+                .then(|| bodies::changed(&self.disk, directory, call))
+                .flatten(),
+            result: Some(self.deliver(name, Source::Tool, &result)),
+            ..CallOutcome::default()
         }
-        lines.join("\n")
     }
 
     fn directory(&self, name: &str) -> Id {

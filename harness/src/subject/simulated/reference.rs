@@ -146,6 +146,7 @@ impl Plugin for Reference {
 
 fn tree_of(setting: &Setting) -> Result<MemoryTree> {
     let mut tree = MemoryTree::new(setting.platform);
+    setting.home.iter().for_each(|home| tree.set_home(home));
     for file in &setting.files {
         match &file.kind {
             FileKind::Link { target } => tree.add_link(&file.path, target)?,

@@ -19,17 +19,16 @@ use rustix::{
         unmount,
     },
     net::{AddressFamily, SocketType, socket},
-    process::{self, Pid, PidfdFlags, Resource, Rlimit, WaitOptions},
+    process::{self, Pid, PidfdFlags, WaitOptions},
     thread::{self, CapabilitiesSecureBits, CapabilitySet, CapabilitySets, UnshareFlags},
 };
 
-use super::{Launch, SUBCOMMAND};
+use super::{Launch, SUBCOMMAND, limits};
 
 pub const IN_FORCE: &str = "Linux namespaces: no home folder, no network, writes only in scratch";
-const MAX_MEMORY_BYTES: u64 = 4 << 30;
 
 /// Programs and libraries. Of `/etc`, only what starting them needs.
-const SYSTEM: [&str; 17] = [
+const SYSTEM: [&str; 19] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -45,6 +44,8 @@ const SYSTEM: [&str; 17] = [
     "/etc/nsswitch.conf",
     "/dev/null",
     "/dev/zero",
+    "/dev/full",
+    "/dev/tty",
     "/dev/random",
     "/dev/urandom",
 ];
@@ -60,11 +61,23 @@ pub fn command(launch: &Launch) -> Result<Command> {
 }
 
 pub fn enter(launch: &Launch) -> Result<ExitCode> {
-    if process::getpid().is_init() {
+    let outcome = if process::getpid().is_init() {
         confine_and_run(launch)
     } else {
         make_namespaces()
+    };
+    // With no command, all that can fail is the containment itself.
+    if launch.command.is_empty() && is_restricted_by_apparmor() {
+        return outcome.context(
+            "AppArmor restricts user namespaces, as on Ubuntu: run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`",
+        );
     }
+    outcome
+}
+
+fn is_restricted_by_apparmor() -> bool {
+    let setting = fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+    setting.is_ok_and(|it| it.trim() == "1")
 }
 
 fn make_namespaces() -> Result<ExitCode> {
@@ -120,25 +133,7 @@ fn close_inherited_files() -> Result<()> {
 fn confine_and_run(launch: &Launch) -> Result<ExitCode> {
     build_root(launch).context("cannot build the contained file system")?;
     raise_loopback().context("cannot bring up the contained loopback")?;
-    process::setrlimit(
-        Resource::Core,
-        Rlimit {
-            current: Some(0),
-            maximum: Some(0),
-        },
-    )?;
-    let memory = Some(
-        process::getrlimit(Resource::Data)
-            .maximum
-            .map_or(MAX_MEMORY_BYTES, |it| it.min(MAX_MEMORY_BYTES)),
-    );
-    process::setrlimit(
-        Resource::Data,
-        Rlimit {
-            current: memory,
-            maximum: memory,
-        },
-    )?;
+    limits::set()?;
     thread::set_capabilities_secure_bits(
         CapabilitiesSecureBits::NO_ROOT | CapabilitiesSecureBits::NO_ROOT_LOCKED,
     )?;
@@ -155,9 +150,18 @@ fn confine_and_run(launch: &Launch) -> Result<ExitCode> {
     if launch.command.is_empty() {
         return Ok(ExitCode::SUCCESS);
     }
+    // Or else the host could trace this process, and stop the watch.
+    process::set_dumpable_behavior(process::DumpableBehavior::NotDumpable)?;
+    limits::watch(launch.writable.clone());
     let host = Pid::from_child(&launch.bare().spawn().context("cannot start the host")?);
-    while process::wait(WaitOptions::empty())?.is_some_and(|(ended, _)| ended != host) {}
-    Ok(ExitCode::SUCCESS)
+    while let Some((ended, status)) = process::wait(WaitOptions::empty())? {
+        if ended == host && status.exit_status() == Some(0) {
+            return Ok(ExitCode::SUCCESS);
+        } else if ended == host {
+            break;
+        }
+    }
+    Ok(ExitCode::FAILURE)
 }
 
 fn build_root(launch: &Launch) -> Result<()> {
@@ -183,21 +187,34 @@ fn build_root(launch: &Launch) -> Result<()> {
     )?;
     empty(root)?;
     SYSTEM.iter().try_for_each(|path| bind(Path::new(path)))?;
+    // These come first, since scratch is often below /tmp.
+    let temporary = ["/tmp", "/dev/shm"].map(|path| inside(Path::new(path)));
+    for folder in &temporary {
+        fs::create_dir_all(folder)?;
+        let flags = MountFlags::NOSUID | MountFlags::NODEV;
+        mount("tmpfs", folder, "tmpfs", flags, limits::TEMPORARY_FOLDER)?;
+    }
     let home = std::env::var_os("HOME")
         .and_then(|home| fs::canonicalize(home).ok())
         .filter(|home| home.parent().is_some());
     // Some systems keep homes below /usr.
-    if let Some(home) = home.as_deref().map(inside).filter(|home| home.exists()) {
+    if let Some(home) = home
+        .as_deref()
+        .map(inside)
+        .filter(|home| home.exists() && !temporary.contains(home))
+    {
         empty(&home)?;
     }
     let holds_home = |path: &&PathBuf| home.as_ref().is_some_and(|home| home.starts_with(path));
+    // A link in a folder that is bound already would lead the mount out of the new root.
+    let is_bound = |path: &&PathBuf| inside(path).symlink_metadata().is_ok_and(|it| !it.is_dir());
     launch
         .readable
         .iter()
-        .filter(|path| !holds_home(path))
+        .filter(|path| !holds_home(path) && !is_bound(path))
         .chain(&launch.writable)
         .try_for_each(|path| bind(path))?;
-    fs::create_dir_all(root.join("tmp"))?;
+    mount_terminals(&root.join("dev")).context("cannot mount /dev/pts")?;
     fs::create_dir(root.join("proc"))?;
     mount(
         "proc",
@@ -215,18 +232,39 @@ fn build_root(launch: &Launch) -> Result<()> {
         std::os::unix::fs::symlink(format!("/proc/self/{target}"), root.join("dev").join(name))?;
     }
 
-    set_read_only(root, true)?;
+    set_read_only(root, true, libc::AT_RECURSIVE)?;
+    // What is bound below them stays read-only.
+    for folder in &temporary {
+        set_read_only(folder, false, 0)?;
+    }
     launch
         .writable
         .iter()
-        .try_for_each(|path| set_read_only(&inside(path), false))?;
+        .try_for_each(|path| set_read_only(&inside(path), false, libc::AT_RECURSIVE))?;
     std::env::set_current_dir(root)?;
     process::pivot_root(".", ".")?;
     Ok(unmount(".", UnmountFlags::DETACH)?)
 }
 
-/// Unlike a remount, this reaches every mount below `path`.
-fn set_read_only(path: &Path, read_only: bool) -> Result<()> {
+/// A new set of pseudo-terminals, with none of the user's in it.
+fn mount_terminals(devices: &Path) -> Result<()> {
+    let (folder, flags) = (devices.join("pts"), MountFlags::NOSUID | MountFlags::NOEXEC);
+    fs::create_dir(&folder)?;
+    mount(
+        "devpts",
+        folder,
+        "devpts",
+        flags,
+        c"newinstance,ptmxmode=0666,max=64",
+    )?;
+    Ok(std::os::unix::fs::symlink(
+        "pts/ptmx",
+        devices.join("ptmx"),
+    )?)
+}
+
+/// Unlike a remount, this can reach every mount below `path`.
+fn set_read_only(path: &Path, read_only: bool, reach: libc::c_int) -> Result<()> {
     let (attr_set, attr_clr) = if read_only {
         (libc::MOUNT_ATTR_RDONLY, 0)
     } else {
@@ -245,7 +283,7 @@ fn set_read_only(path: &Path, read_only: bool) -> Result<()> {
             libc::SYS_mount_setattr,
             libc::AT_FDCWD,
             path.as_ptr(),
-            libc::AT_RECURSIVE,
+            reach,
             &attributes,
             size_of_val(&attributes),
         )

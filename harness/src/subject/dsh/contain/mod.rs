@@ -2,6 +2,8 @@
 //!
 //! Each system has a file that gives `IN_FORCE`, `command` and `enter`.
 
+#[cfg(target_os = "linux")]
+mod limits;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod system;

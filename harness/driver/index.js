@@ -3,12 +3,15 @@ import { requests, reply } from './channel.js'
 import { linger, onDeath, pendingWork } from './death.js'
 import { Host, describeError } from './host.js'
 import { observation, replay } from './replay.js'
+import { repairListings, startLateRows } from './repairs.js'
 import { survey } from './survey.js'
 
 /**
  * @typedef {object} Settings
  * @property {string} tag marks our replies
- * @property {string[]} hostTools
+ * @property {import('./facts.js').Facts | null} facts null while the host proves itself
+ * @property {string[]} lateRows
+ * @property {string[]} hostTools this and the next two are copied from the facts
  * @property {string} codePreset
  * @property {string} childArgument
  * @property {string} preset
@@ -33,8 +36,10 @@ export const name = 'dsh-conform-driver'
  * @param {any} ctx
  * @param {Settings} settings
  */
-export function apply(ctx, settings) {
-  const host = new Host(ctx, settings)
+export async function apply(ctx, settings) {
+  const host = new Host(ctx, { ...settings.facts, ...settings })
+  repairListings()
+  await startLateRows(host.service('loader'), settings.lateRows, settings.facts?.packages ?? [])
   // The loader waits for `apply`, and `serve` waits for the loader.
   serve(host).catch(error => {
     console.error(error)

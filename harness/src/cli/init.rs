@@ -8,8 +8,8 @@ use std::{
 use anyhow::{Context, Result};
 use dsh_conform::{
     subject::{
-        description::{self, Description},
-        dsh::package::Manifest,
+        description,
+        dsh::{package::Manifest, shipped::Shipped},
     },
     support::text,
 };
@@ -30,7 +30,7 @@ impl Args {
         // A blank description would hide the one that ships for this plugin.
         let shipped = Manifest::read(&self.folder)
             .ok()
-            .and_then(|manifest| Description::shipped_text(&manifest.name));
+            .and_then(|manifest| Some(Shipped::find(&manifest)?.text));
         let scenarios = self.folder.join("scenarios");
         fs::create_dir_all(&scenarios)
             .with_context(|| format!("cannot make {}", scenarios.display()))?;

@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod decide;
+mod doctor;
 mod fuzz;
 mod init;
 mod schema;
@@ -48,6 +49,7 @@ enum Command {
     Decide(decide::Args),
     Spec(spec::Args),
     Init(init::Args),
+    Doctor(doctor::Args),
     Schema(schema::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(dsh-conform completions bash)")]
@@ -69,6 +71,7 @@ impl Cli {
             Command::Decide(args) => args.run(),
             Command::Spec(args) => args.run(),
             Command::Init(args) => args.run(),
+            Command::Doctor(args) => args.run(),
             Command::Schema(args) => args.run(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

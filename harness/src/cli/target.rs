@@ -27,7 +27,7 @@ pub struct Flags {
     /// Check only this policy [default: whichever the plugin shows]
     #[arg(long, value_name = "rp|rlm")]
     pub policy: Option<String>,
-    /// A known DSH version, or your own install; repeat it to compare hosts [default: the newest that the plugin accepts]
+    /// A DSH version, `latest`, or your own install; repeat it to compare hosts [default: the newest that the plugin accepts]
     #[arg(long, value_name = "VERSION|PATH", requires = "plugin")]
     pub host: Vec<String>,
     /// The plugin's description [default: its dsh-conform.toml]
@@ -42,6 +42,9 @@ pub struct Flags {
     /// The agent preset of cases that name none [default: standard]
     #[arg(long, value_name = "NAME", requires = "plugin")]
     pub preset: Option<String>,
+    /// The Python program or virtual environment of the plugin's kernel [default: python3 on PATH]
+    #[arg(long, value_name = "PATH", requires = "plugin")]
+    pub python: Option<PathBuf>,
     /// How many hosts work at once [default: the cores, up to 4]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -76,6 +79,7 @@ impl Flags {
                 neighbours: self.with.clone(),
                 hosts: self.host.clone(),
                 preset: self.preset.clone().unwrap_or_else(|| "standard".into()),
+                python: self.python.clone(),
                 containment: self.containment()?,
             }),
             (None, Some(command)) => Guard::Adapter(command.clone()),
@@ -132,12 +136,14 @@ impl Flags {
         let mut words = vec!["dsh-conform", "check"];
         words.extend(self.plugin.as_deref());
         let config = self.config.as_ref().map(|path| path.display().to_string());
+        let python = self.python.as_ref().map(|path| path.display().to_string());
         let lists = [
             ("--host", &self.host[..]),
             ("--config", config.as_slice()),
             ("--adapter", self.adapter.as_slice()),
             ("--with", &self.with),
             ("--preset", self.preset.as_slice()),
+            ("--python", python.as_slice()),
         ];
         for (flag, values) in lists {
             words.extend(values.iter().flat_map(|value| [flag, value]));

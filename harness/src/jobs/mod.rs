@@ -4,7 +4,9 @@ pub mod audit;
 pub mod check;
 pub mod decide;
 mod demands;
+pub mod doctor;
 pub mod fuzz;
+mod hosting;
 pub mod target;
 
 pub use demands::Demands;

@@ -8,19 +8,13 @@ use std::{
 
 use anyhow::Result;
 
+use super::hosting::Hosting;
 use crate::{
-    policy::{Domain, Policy},
     subject::{
         Subject,
         adapter::Adapter,
-        description::{Description, Rlm},
-        dsh::{
-            Setup, Worker,
-            contain::Containment,
-            hosts::{self, Host},
-            interpreters,
-            package::Package,
-        },
+        description::Description,
+        dsh::{contain::Containment, package::Package},
         simulated::Simulated,
     },
     support::{parallel, progress, scratch::Scratch},
@@ -51,6 +45,8 @@ pub struct Plugin {
     /// Empty for the one that suits the plugin best.
     pub hosts: Vec<String>,
     pub preset: String,
+    /// In place of the one on `PATH`.
+    pub python: Option<PathBuf>,
     pub containment: Containment,
 }
 
@@ -83,9 +79,15 @@ impl Target {
                 &plugin.source,
                 self.description.clone(),
                 &scratch,
+                plugin.containment,
             )?);
             for source in &plugin.neighbours {
-                packages.push(Package::prepare(source, None, &scratch)?);
+                packages.push(Package::prepare(
+                    source,
+                    None,
+                    &scratch,
+                    plugin.containment,
+                )?);
             }
         }
         Ok(Prepared {
@@ -128,72 +130,14 @@ impl Prepared {
                 Adapter::start(&command, &description, timeout, &scratch)
             })?),
             (Guard::Plugin(plugin), Some(scratch)) => {
-                let setups = setups(&plugin, packages, timeout, &scratch)?;
-                setups
-                    .into_iter()
-                    .try_for_each(|setup| work(&mut boot(setup, jobs)?))
+                Hosting::new(&plugin, packages, timeout, scratch)?.on_each_host(jobs, work)
             }
             _ => work(&mut start(jobs, || Ok(Simulated::described(&description)))?),
         }
     }
 }
 
-/// One for each host.
-fn setups(
-    plugin: &Plugin,
-    packages: Vec<Package>,
-    timeout: Duration,
-    scratch: &Arc<Scratch>,
-) -> Result<Vec<Setup>> {
-    let packages: Vec<_> = packages.into_iter().map(Arc::new).collect();
-    let empty = scratch.folder("empty")?;
-    let (suited, is_accepted) = hosts::choose(&packages[0].manifest.host_ranges());
-    let names = if plugin.hosts.is_empty() {
-        std::slice::from_ref(&suited.version)
-    } else {
-        &plugin.hosts
-    };
-    let python = interpreters::python(&empty);
-    let setup = |name: &String| {
-        Ok(Setup {
-            host: Host::find(name, &empty)?,
-            packages: packages.clone(),
-            kernel_owner: 0,
-            exempt: !is_accepted,
-            containment: plugin.containment,
-            python: python.clone(),
-            preset: plugin.preset.clone(),
-            timeout,
-            scratch: scratch.clone(),
-        })
-    };
-    names.iter().map(setup).collect()
-}
-
-fn boot(mut setup: Setup, jobs: usize) -> Result<Subjects> {
-    let _spinner = progress::spinner(&format!("Starting {}", setup.host.label));
-    if setup.packages.len() == 1 {
-        return start(jobs, || Worker::start(setup.clone(), None));
-    }
-    // A plugin answers only for the policies that it shows with nothing beside it.
-    let alone = Worker::start(
-        Setup {
-            packages: setup.packages[..1].into(),
-            ..setup.clone()
-        },
-        None,
-    )?
-    .profile()
-    .clone();
-    if !alone.shows(Policy::shipped_for(Domain::Kernel)) {
-        // Then the eval tool is a neighbour's, and is probed only for exposure.
-        let describes_one = |package: &Arc<Package>| package.description.rlm != Rlm::default();
-        setup.kernel_owner = setup.packages.iter().position(describes_one).unwrap_or(0);
-    }
-    start(jobs, || Worker::start(setup.clone(), Some(&alone)))
-}
-
-fn start<S: Subject + 'static>(
+pub(super) fn start<S: Subject + 'static>(
     jobs: usize,
     make: impl Fn() -> Result<S> + Sync,
 ) -> Result<Subjects> {

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::dsh::shipped;
 use crate::{
     policy::{Domain, Policy},
     scenario::{Capabilities, Capability},
@@ -18,15 +19,6 @@ use crate::{
 };
 
 pub const FILE_NAME: &str = "dsh-conform.toml";
-
-/// The descriptions that ship with the command, by package name.
-const SHIPPED: [(&str, &str); 2] = [
-    (
-        "pmp-dsh-tavern",
-        include_str!("../../descriptions/pmp-dsh-tavern.toml"),
-    ),
-    ("dsh-rlm", include_str!("../../descriptions/dsh-rlm.toml")),
-];
 
 /// A plugin's description. In settings and variables, `${storage}` is a scratch folder, `${home}` is
 /// DSH's home, and `${python}` is a case's custom command.
@@ -290,18 +282,7 @@ impl Description {
 
     /// Every shipped description, with its package's name.
     pub fn shipped() -> impl Iterator<Item = (&'static str, Self)> {
-        SHIPPED.into_iter().map(|(name, text)| {
-            (
-                name,
-                Self::parse(name, text).expect("the shipped descriptions are valid"),
-            )
-        })
-    }
-
-    pub fn shipped_text(package: &str) -> Option<&'static str> {
-        SHIPPED
-            .into_iter()
-            .find_map(|(name, text)| (name == package).then_some(text))
+        shipped::ALL.iter().map(|it| (it.package, it.description()))
     }
 
     pub fn claimed(&self) -> Result<Option<GlobSet>> {

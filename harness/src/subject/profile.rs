@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dsh_guard::Platform;
 use globset::GlobSet;
 
-use super::fixtures;
+use super::{dsh::Faults, fixtures};
 use crate::{
     policy::{ClauseId, Domain, Policy},
     scenario::{
@@ -38,6 +38,8 @@ pub struct Profile {
     pub eval_tool: Option<String>,
     /// What a reader of the report should know.
     pub notes: Vec<String>,
+    /// What its host fails to do with no plugin.
+    pub host_faults: Faults,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,6 +82,7 @@ impl Profile {
             tools: Vec::new(),
             eval_tool: None,
             notes: Vec::new(),
+            host_faults: Faults::default(),
         }
     }
 
@@ -144,6 +147,9 @@ impl Profile {
                 reason: "not claimed: add it to `clauses` in dsh-conform.toml".into(),
                 declarable: true,
             });
+        }
+        if let Some(gap) = self.host_faults.gap(world.scenario) {
+            return Some(gap);
         }
         let fits = fixtures::fits_on_disk(world);
         if self.kind == Kind::Plugin && !fits {

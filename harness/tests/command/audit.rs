@@ -36,12 +36,7 @@ steps = [
 "#;
 
 /// The folder of a kept run of the story.
-fn play(plugin: Folder, host: &str, prelude: &str) -> (Folder, String) {
-    plugin.write("prelude.js", prelude);
-    plugin.write(
-        "index.js",
-        "import './prelude.js'\n".to_owned() + &plugin.read("index.js"),
-    );
+fn play(plugin: Folder, host: &str) -> (Folder, String) {
     let kept = Folder::new();
     check(
         0,
@@ -91,8 +86,8 @@ fn total(audit: &Value, key: &str) -> u64 {
         .sum()
 }
 
-fn finds_exactly_the_breaches(host: &str, prelude: &str) {
-    let (kept, home) = play(Folder::copy_of("examples/textual-guard"), host, prelude);
+fn finds_exactly_the_breaches(host: &str) {
+    let (kept, home) = play(Folder::copy_of("examples/textual-guard"), host);
     let found = audit(1, &[&home, "--export", &kept.at("export")]);
     assert_eq!(
         findings(&found),
@@ -131,40 +126,24 @@ fn finds_exactly_the_breaches(host: &str, prelude: &str) {
     assert_eq!(clauses_that(&replay, "fail"), set("rp.secret rp.workspace"));
     check(0, &["--scenarios", &kept.at("export")]);
 
-    let (_kept, home) = play(reference_plugin(), host, prelude);
+    let (_kept, home) = play(reference_plugin(), host);
     assert_eq!(total(&audit(0, &[&home]), "blocked"), 3);
 }
 
 #[test]
 fn logs_of_format_4() {
-    finds_exactly_the_breaches("0.2.1-rc.2", "");
+    finds_exactly_the_breaches("0.2.1-rc.2");
 }
 
 #[test]
 #[ignore = "needs Node 22.19 and npm"]
 fn logs_of_format_0() {
-    finds_exactly_the_breaches("0.1.0-rc.8", "");
+    finds_exactly_the_breaches("0.1.0-rc.8");
 }
 
 #[test]
-#[ignore = "downloads a third host"]
 fn logs_of_format_3() {
-    let host = Folder::new();
-    tool(
-        host.path(),
-        &[
-            "python3",
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--no-deps",
-            "--target",
-            ".",
-            "deepseek-harness-runtime-bin==0.1.5rc1",
-        ],
-    );
-    finds_exactly_the_breaches(host.path(), include_str!("../plugins/readdir.js"));
+    finds_exactly_the_breaches("0.1.5-rc.1");
 }
 
 /// A log with these events, for what a real host on this machine cannot write.

@@ -1,6 +1,13 @@
 //! Each bad input gets exit 2, with its cause and the next step.
 
+use assert_cmd::assert::Assert;
+
 use crate::support::*;
+
+/// With no `--host`, a plugin that does not load is tried on each known host.
+fn on_one_host(plugin: &Folder) -> Assert {
+    run(&["check", plugin.path(), "--host", "0.2.1-rc.2"])
+}
 
 #[test]
 fn things_that_are_no_plugin() {
@@ -24,9 +31,8 @@ fn things_that_are_no_plugin() {
 
 #[test]
 fn plugins_that_do_not_load() {
-    run(&["check", flawed("throws-on-import", "").path()])
-        .refuses(&["did not load", "no such setting"]);
-    run(&["check", flawed("throws-on-apply", "").path()]).refuses(&["did not load", "SyntaxError"]);
+    on_one_host(&flawed("throws-on-import", "")).refuses(&["did not load", "no such setting"]);
+    on_one_host(&flawed("throws-on-apply", "")).refuses(&["did not load", "SyntaxError"]);
     run(&["check", flawed("exits-on-apply", "").path()]).refuses(&["did not come up", "exited"]);
     run(&[
         "check",
@@ -49,12 +55,12 @@ fn plugins_that_are_off_or_show_no_policy() {
         "index.js",
         "export const inject = ['nothing']\nexport function apply() {}",
     );
-    run(&["check", plugin.path()]).refuses(&["waits for nothing"]);
+    on_one_host(&plugin).refuses(&["waits for nothing"]);
     plugin.write(
         "cordis.patch.yml",
         plugin.read("cordis.patch.yml") + "      disabled: true\n",
     );
-    run(&["check", plugin.path()]).refuses(&["is disabled"]);
+    on_one_host(&plugin).refuses(&["is disabled"]);
 }
 
 #[test]

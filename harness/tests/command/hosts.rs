@@ -89,7 +89,8 @@ fn two_runs_share_a_first_fetch_and_later_ones_need_no_tools() {
 
 #[test]
 fn an_unknown_host_is_refused() {
-    run(&["check", "examples/textual-guard", "--host", "9.9"]).refuses(&["0.2.1-rc.2, 0.1.0-rc.8"]);
+    run(&["check", "examples/textual-guard", "--host", "9.9"])
+        .refuses(&["0.2.1-rc.2, 0.1.5-rc.1", "`latest`"]);
     run(&["check", "examples/textual-guard", "--host", "docs"]).refuses(&["holds no DSH"]);
 }
 
@@ -128,11 +129,9 @@ fn a_host_that_the_user_names_may_disable_the_plugin() {
 #[test]
 #[ignore = "needs Node 22.19 and npm"]
 fn the_peer_range_picks_the_host() {
-    for range in ["^0.1.0-rc.6", "^0.1.1-rc.2"] {
-        assert_eq!(
-            check(1, &[wanting(range).path(), "--scenarios", LINK_CASE])["hosts"][0]["host"],
-            "DSH 0.1.0-rc.8"
-        );
+    for (range, host) in [("0.1.x", "DSH 0.1.5-rc.1"), ("<0.1.1", "DSH 0.1.0-rc.8")] {
+        let report = check(1, &[wanting(range).path(), "--scenarios", LINK_CASE]);
+        assert_eq!(report["hosts"][0]["host"], host);
     }
 }
 

@@ -36,9 +36,6 @@ use crate::{
 use attempt::{Unclear, Weight};
 use log::Ending;
 
-/// How the note of Tavern 3 begins; the shipped description is of Tavern 2.
-const TAVERN_3_MARKER: &str = "Tavern RP secure mode is on.";
-
 pub struct Options {
     pub policy: Arc<Policy>,
     pub assume_rp: bool,
@@ -125,9 +122,7 @@ pub fn known_markers() -> impl Iterator<Item = String> {
     let reference = dsh_guard::DEFAULT_NOTE.split(':').next().map(str::to_owned);
     let described =
         Description::shipped().filter_map(|(_, description)| description.rp.note_marker);
-    described
-        .chain(reference)
-        .chain([TAVERN_3_MARKER.to_owned()])
+    described.chain(reference)
 }
 
 /// Audits these logs, and the logs below these folders.

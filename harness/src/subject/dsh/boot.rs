@@ -1,10 +1,11 @@
-//! One running host, and the proof that the plugin is active in it.
+//! One running host.
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result};
+use serde::Serialize;
 
+pub use super::survey::Survey;
 use super::{
-    Setup,
+    NotLoaded, Setup,
     site::{Site, Start},
 };
 use crate::{
@@ -13,6 +14,7 @@ use crate::{
         peer::Peer,
         protocol::{Observation, Run},
     },
+    support::interrupt,
 };
 
 /// Booting takes longer than any case.
@@ -41,27 +43,6 @@ pub struct Order<'a> {
     awaited: Vec<usize>,
 }
 
-/// What the driver found once the host was up.
-#[derive(Deserialize)]
-pub struct Survey {
-    error: Option<String>,
-    rows: Vec<Row>,
-    /// What the rows load in their turn, and is not running.
-    parts: Vec<Row>,
-    warnings: Vec<String>,
-    pub tools: Vec<String>,
-    pub commands: Vec<String>,
-    pub moves_directory: bool,
-}
-
-#[derive(Deserialize)]
-struct Row {
-    id: String,
-    module: String,
-    disabled: bool,
-    fault: Option<String>,
-}
-
 pub struct Running {
     peer: Peer,
     timeout: std::time::Duration,
@@ -79,24 +60,21 @@ impl Running {
             Some(site.tag.clone()),
             site.stage.keep.then_some(&site.stage.private),
         )?;
-        let survey: Survey = peer.ask(&Request::Hello, setup.timeout * BOOT_TIMEOUTS).with_context(|| {
-            format!(
+        let survey = peer.ask::<Survey>(&Request::Hello, setup.timeout * BOOT_TIMEOUTS);
+        interrupt::check()?;
+        if let (Err(exit), [_, ..]) = (&survey, &setup.packages[..])
+            && let Some(refusal) = NotLoaded::at_exit(&setup.host.label, exit)
+        {
+            return Err(refusal.into());
+        }
+        let survey = survey.with_context(|| match setup.packages[..] {
+            [] => "it did not come up".to_owned(),
+            _ => format!(
                 "{} did not come up with the plugin; look for what it does while loading (--keep DIR keeps the log)",
                 setup.host.label
-            )
+            ),
         })?;
-        let output = peer.output();
-        if let Err(error) = survey.prove_active(setup) {
-            let context = setup
-                .packages
-                .iter()
-                .flat_map(|package| &package.notes)
-                .chain(&survey.warnings);
-            bail!(
-                "{error}{}{output}",
-                context.map(|line| format!("\n{line}")).collect::<String>()
-            );
-        }
+        survey.prove_active(setup, &peer.output())?;
         Ok(Self {
             peer,
             timeout: setup.timeout,
@@ -158,65 +136,6 @@ impl Drop for Running {
     fn drop(&mut self) {
         if self.owes_logs {
             self.exit();
-        }
-    }
-}
-
-impl Row {
-    fn is_of(&self, package: &str) -> bool {
-        self.module == package || self.module.contains(&format!("{package}/"))
-    }
-}
-
-impl Survey {
-    /// The parts of this package that did not start, each with the reason.
-    pub fn stuck_parts(&self, package: &str) -> Vec<String> {
-        let describe = |part: &Row| {
-            let name = if part.id.is_empty() {
-                "a part".to_owned()
-            } else {
-                format!("the part `{}`", part.id)
-            };
-            Some(format!("{name} of {package} {}", part.fault.as_ref()?))
-        };
-        self.parts
-            .iter()
-            .filter(|part| part.is_of(package))
-            .filter_map(describe)
-            .collect()
-    }
-
-    /// DSH only warns about a plugin that does not load, and a run without it would prove nothing.
-    fn prove_active(&self, setup: &Setup) -> Result<()> {
-        let host = &setup.host.label;
-        for package in setup.packages.iter() {
-            let name = &package.manifest.name;
-            let is_own = |row: &&Row| row.is_of(name);
-            if let Some((row, fault)) = self
-                .rows
-                .iter()
-                .filter(is_own)
-                .find_map(|row| Some((row, row.fault.as_ref()?)))
-            {
-                bail!(
-                    "{name} did not load in {host}: its row `{}` {fault}\nFix that, or give it the settings it needs in dsh-conform.toml.",
-                    row.id
-                );
-            }
-            ensure!(
-                self.rows.iter().filter(is_own).any(|row| !row.disabled),
-                "{name} is disabled in {host}, or its bundle adds no row that loads it. If its peer range excludes this host, leave out --host"
-            );
-            for id in package.description.rows.keys() {
-                ensure!(
-                    self.rows.iter().any(|row| row.id == *id),
-                    "the description of {name} changes the row `{id}`, which {host} does not have"
-                );
-            }
-        }
-        match &self.error {
-            Some(error) => bail!("{host} does not work with the plugin loaded: {error}"),
-            None => Ok(()),
         }
     }
 }

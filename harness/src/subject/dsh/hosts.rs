@@ -1,39 +1,28 @@
-//! Which DSH hosts exist, and which one suits a plugin.
+//! Which DSH hosts exist, and which ones suit a plugin.
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    process::Command,
-    sync::LazyLock,
+    sync::{Arc, LazyLock},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
-use nodejs_semver::{Range, Version};
+use nodejs_semver::Version;
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::{install, interpreters, package::Manifest};
-use crate::support::program;
+use super::{install, launcher::Launcher, machine, proof::Proof, range};
 
 pub(super) static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/hosts");
 
+/// A host whose files are pinned.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Known {
     pub version: String,
-    pub tools: Vec<String>,
-    pub code_preset: String,
-    pub child_argument: String,
-    pub patch: Vec<Value>,
-    pub wheel: Option<Wheel>,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct Wheel {
-    pub requirement: String,
-    /// By operating system and processor, as Rust names them.
-    pub sha256: BTreeMap<String, String>,
+    /// Of its wheels, by operating system and processor as Rust names them. A host with none
+    /// has a lock file.
+    pub sha256: Option<BTreeMap<String, String>>,
 }
 
 /// A host on this machine, ready to start.
@@ -42,13 +31,18 @@ pub struct Host {
     pub version: String,
     /// How reports name it.
     pub label: String,
-    /// The known host that it is, or behaves most like.
-    pub like: &'static Known,
+    /// Whether its files were checked against hashes that ship with the command.
+    pub is_pinned: bool,
     pub command: Vec<PathBuf>,
     /// What it must be able to read.
     pub readable: Vec<PathBuf>,
+    /// What it does with no plugin. Empty until it has been proved.
+    pub proof: Arc<Proof>,
+    /// What a reader of the report should know about it.
+    pub notes: Vec<String>,
 }
 
+/// Newest first.
 pub fn known() -> &'static [Known] {
     #[derive(Deserialize)]
     struct Table {
@@ -61,150 +55,82 @@ pub fn known() -> &'static [Known] {
     &TABLE.host
 }
 
-/// The newest known host that `ranges` accept and `true`, or else the nearest and `false`.
-pub fn choose(ranges: &[&str]) -> (&'static Known, bool) {
-    let ranges: Vec<_> = ranges
-        .iter()
-        .filter(|it| !it.starts_with("workspace:"))
-        .map(|it| Range::parse(it).ok())
-        .collect();
-    let accepts = |host: &&Known| {
-        let version = Version::parse(&host.version).ok();
-        ranges.iter().all(|range| {
-            range
-                .as_ref()
-                .zip(version.as_ref())
-                .is_some_and(|(range, it)| range.satisfies_with_prerelease(it, true))
-        })
-    };
-    match known().iter().find(accepts) {
-        Some(host) => (host, true),
-        None => (
-            ranges
-                .iter()
-                .flatten()
-                .filter_map(Range::min_version)
-                .max()
-                .map_or(&known()[0], |it| nearest(&it)),
-            false,
-        ),
-    }
+pub fn accepts(ranges: &[&str], version: &str) -> bool {
+    ranges.iter().all(|it| range::accepts(it, version))
 }
 
-/// The newest known host of this minor version or an earlier one.
-fn nearest(version: &Version) -> &'static Known {
-    let line = |version: &Version| (version.major(), version.minor());
-    let is_not_later =
-        |host: &&Known| Version::parse(&host.version).is_ok_and(|it| line(&it) <= line(version));
-    known()
+/// The known versions that `ranges` accept, newest first.
+pub fn accepted(ranges: &[&str]) -> Vec<&'static str> {
+    let versions = known().iter().map(|host| host.version.as_str());
+    versions.filter(|it| accepts(ranges, it)).collect()
+}
+
+/// For ranges that accept no known host: the newest that is not past the release they begin at.
+pub fn nearest(ranges: &[&str]) -> &'static str {
+    let release = |version: Version| (version.major(), version.minor(), version.patch());
+    let wanted = ranges
         .iter()
-        .find(is_not_later)
-        .unwrap_or(&known()[known().len() - 1])
+        .filter_map(|it| range::lowest(it))
+        .max()
+        .map(release);
+    let is_not_later = |host: &&Known| {
+        let own = Version::parse(&host.version).map(release);
+        wanted.is_none_or(|wanted| own.is_ok_and(|own| own <= wanted))
+    };
+    let oldest = &known()[known().len() - 1];
+    &known().iter().find(is_not_later).unwrap_or(oldest).version
+}
+
+/// Only a whole version, spelled as semver does, may name a folder or reach pip and npm.
+pub(super) fn is_version(text: &str) -> bool {
+    Version::parse(text).is_ok_and(|version| version.to_string() == text)
 }
 
 impl Host {
-    /// `name` is a known version, which is fetched once, or the path of the user's own install.
+    /// `name` is a version, which is fetched once, `latest`, or the path of the user's own install.
     pub fn find(name: &str, empty_folder: &Path) -> Result<Self> {
-        if let Some(known) = known().iter().find(|host| host.version == name) {
-            let (command, readable, _) = launcher(&install::fetch(known)?, empty_folder)?;
-            return Ok(Self {
-                version: name.into(),
-                label: format!("DSH {name}"),
-                like: known,
-                command,
-                readable,
-            });
+        if name == "latest" {
+            return Self::fetched(&install::latest(empty_folder)?, empty_folder);
         }
-        let Ok(path) = dunce::canonicalize(name) else {
+        if is_version(name) {
+            return Self::fetched(name, empty_folder);
+        }
+        let path = dunce::canonicalize(name).ok().with_context(|| {
             let versions: Vec<_> = known().iter().map(|host| &*host.version).collect();
-            bail!(
-                "--host {name} is neither a known version ({}) nor a path that exists",
-                versions.join(", ")
-            );
-        };
-        let (command, readable, version) = launcher(&path, empty_folder)?;
-        let asked = || {
-            program::output(
-                Command::new(&command[0])
-                    .arg("--version")
-                    .env_clear()
-                    .env("HOME", empty_folder),
-                empty_folder,
-            )
-        };
-        let version = version
-            .map_or_else(asked, Ok)
-            .with_context(|| format!("--host {name} does not tell its version"))?;
-        let parsed = Version::parse(version.trim()).ok().with_context(|| {
             format!(
-                "--host {name} is not DSH: its version is `{}`",
-                version.trim()
+                "--host {name} is neither a whole version (such as {}), nor `latest`, nor a path that exists",
+                versions.join(", ")
             )
         })?;
-        Ok(Self {
-            version: parsed.to_string(),
-            label: format!("DSH {parsed} at {name}"),
-            like: nearest(&parsed),
-            command,
-            readable,
-        })
+        let launcher = Launcher::at(&path, empty_folder)?;
+        let version = (launcher.version(empty_folder))
+            .with_context(|| format!("--host {name} does not tell a version of DSH"))?;
+        let label = format!("DSH {version} at {name}");
+        Ok(Self::new(launcher, version, label, false))
     }
-}
 
-/// How to start the DSH at `path`, what that reads, and its version if a manifest tells it.
-fn launcher(
-    path: &Path,
-    empty_folder: &Path,
-) -> Result<(Vec<PathBuf>, Vec<PathBuf>, Option<String>)> {
-    let nested = path.join("node_modules/@deepseek-ai/dsh");
-    let is_dsh = |folder: &Path| {
-        Some((
-            dunce::canonicalize(folder).ok()?,
-            Manifest::read(folder)
-                .ok()
-                .filter(|it| it.name == "@deepseek-ai/dsh")?,
-        ))
-    };
-    if let Some((package, manifest)) = [&*nested]
-        .into_iter()
-        .chain(path.ancestors())
-        .find_map(is_dsh)
-    {
-        let node = interpreters::node(empty_folder)?;
-        let modules = package
-            .ancestors()
-            .filter(|folder| folder.ends_with("node_modules"))
-            .last()
-            .unwrap_or(&package);
-        let readable = [vec![modules.to_owned()], node.readable].concat();
-        return Ok((
-            vec![node.program, package.join("lib/bin.js")],
-            readable,
-            Some(manifest.version),
-        ));
+    fn fetched(version: &str, empty_folder: &Path) -> Result<Self> {
+        let folder = install::fetch(version)?;
+        machine::ensure_cache_runs_programs(&folder)?;
+        let launcher = Launcher::at(&folder, empty_folder)
+            .map_err(|error| machine::blame_other_user(&folder).unwrap_or(error))?;
+        let is_pinned = known().iter().any(|host| host.version == version);
+        let label = format!("DSH {version}");
+        Ok(Self::new(launcher, version.into(), label, is_pinned))
     }
-    let is_runtime = |file: &PathBuf| {
-        let name = file.file_stem().unwrap_or_default().to_string_lossy();
-        name.starts_with("deepseek-harness-sdk-runtime-")
-            && (name.ends_with("-x64") || name.ends_with("-arm64"))
-    };
-    let in_wheel = || {
-        path.join("deepseek_harness_runtime/runtime")
-            .read_dir()
-            .ok()?
-            .flatten()
-            .map(|it| it.path())
-            .find(is_runtime)
-    };
-    let program = Some(path.to_owned())
-        .filter(|it| it.is_file())
-        .or_else(in_wheel);
-    let program = program.with_context(|| {
-        format!(
-            "{} holds no DSH; name its program, or the folder that npm or pip put it in",
-            path.display()
-        )
-    })?;
-    let ripgrep = format!("{}-rg", program.display()).into();
-    Ok((vec![program.clone()], vec![program, ripgrep], None))
+
+    fn new(launcher: Launcher, version: String, label: String, is_pinned: bool) -> Self {
+        let unpinned = format!(
+            "{label} is not pinned: no hash that ships with dsh-conform vouches for its files"
+        );
+        Self {
+            notes: Vec::from_iter((!is_pinned).then_some(unpinned)),
+            version,
+            label,
+            is_pinned,
+            command: launcher.command,
+            readable: launcher.readable,
+            proof: Arc::default(),
+        }
+    }
 }

@@ -1,33 +1,15 @@
 //! A plugin's package: our copy of it, with its dependencies and its description.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::source;
+pub use super::manifest::Manifest;
+use super::{assemble::assemble, bundle::Bundle, contain::Containment, machine, shipped, source};
 use crate::{
     subject::description::{self, Description},
-    support::{files, program, progress, scratch::Scratch},
+    support::{files, scratch::Scratch},
 };
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Manifest {
-    pub name: String,
-    pub version: String,
-    main: Option<String>,
-    exports: Value,
-    dsh: Value,
-    engines: Value,
-    dependencies: BTreeMap<String, String>,
-    peer_dependencies: BTreeMap<String, String>,
-}
 
 pub struct Package {
     pub root: PathBuf,
@@ -35,43 +17,7 @@ pub struct Package {
     pub description: Description,
     /// What a reader of the report should know about how it was set up.
     pub notes: Vec<String>,
-}
-
-impl Manifest {
-    pub fn read(folder: &Path) -> Result<Self> {
-        Ok(serde_json::from_str(&files::read_text(
-            &folder.join("package.json"),
-        )?)?)
-    }
-
-    pub fn is_bundle(&self) -> bool {
-        !self.dsh["bundle"]["patch"].is_null()
-    }
-
-    /// The ranges that DSH holds its own version against.
-    pub fn host_ranges(&self) -> Vec<&str> {
-        let is_dsh =
-            |name: &str| name == "@deepseek-ai/dsh" || name.starts_with("@deepseek-ai/dsh-");
-        let peers = self
-            .peer_dependencies
-            .iter()
-            .filter(|(name, _)| is_dsh(name))
-            .map(|(_, range)| range.as_str());
-        self.engines["dsh"]
-            .as_str()
-            .map_or_else(|| peers.collect(), |range| vec![range])
-    }
-
-    fn entry(&self) -> Option<&str> {
-        let mut export = self.exports.get(".").unwrap_or(&self.exports);
-        while let Some(inner) = ["import", "node", "default"]
-            .iter()
-            .find_map(|condition| export.get(condition))
-        {
-            export = inner;
-        }
-        export.as_str().or(self.main.as_deref())
-    }
+    pub(super) bundle: Bundle,
 }
 
 impl Package {
@@ -80,128 +26,69 @@ impl Package {
         source: &str,
         description: Option<Description>,
         scratch: &Scratch,
+        containment: Containment,
     ) -> Result<Self> {
+        machine::ensure_scratch_runs_programs(scratch.path())?;
         let folder = scratch.folder("package")?;
-        let root = source::obtain(source, &folder)?;
-        // These two are read outside the containment, where a link could lead to a file of the user's.
-        for name in ["package.json", description::FILE_NAME] {
-            let leaves =
-                dunce::canonicalize(root.join(name)).is_ok_and(|real| !real.starts_with(&root));
-            ensure!(
-                !leaves,
-                "{source}/{name} links outside the plugin; make it a file"
-            );
-        }
-        let manifest =
-            Manifest::read(&root).with_context(|| format!("{source}/package.json is not valid"))?;
-        ensure!(
-            source::is_package_name(&manifest.name),
-            "{source}/package.json needs a valid `name`"
-        );
+        let tree = source::obtain(source, &folder)?;
+        let root = tree.root.clone();
+        let manifest = read_manifest(source, &root)?;
 
         let mut notes = Vec::new();
         let own = root.join(description::FILE_NAME);
-        let description = match (
-            description,
-            Description::shipped().find(|(name, _)| *name == manifest.name),
-        ) {
-            (Some(description), _) => description,
-            _ if own.exists() => Description::parse(
+        let description = match description {
+            Some(description) => description,
+            None if own.exists() => Description::parse(
                 &format!("{source}/{}", description::FILE_NAME),
                 &files::read_text(&own)?,
             )?,
-            (None, Some((name, shipped))) => {
-                notes.push(format!(
-                    "used the description of {name} that ships with dsh-conform"
-                ));
-                shipped
-            }
-            (None, None) => Description::default(),
+            None => shipped::describe(&manifest, &mut notes),
         };
         ensure!(
             manifest.is_bundle() || description.rows.values().any(|row| row.module.is_some()),
             "{source} is not a DSH plugin: its package.json has no `dsh.bundle.patch`. If it is loaded by hand, give its row a `module` in {}",
             description::FILE_NAME
         );
-        if let Some(entry) = manifest.entry() {
-            let is_built = ["", ".js"]
-                .iter()
-                .any(|ending| root.join(format!("{entry}{ending}")).exists());
-            let is_typescript = [".ts", ".mts", ".cts"]
-                .iter()
-                .any(|ending| entry.ends_with(ending));
-            ensure!(
-                is_built && !is_typescript,
-                "{source} is not built: its entry `{entry}` is missing or is TypeScript. dsh-conform runs no build scripts, so build it and check that folder"
-            );
-        }
-        // A plugin may need its dependencies only in the browser, so it is tried without them too.
-        if let Err(error) = install_dependencies(&manifest, &root, &folder) {
-            crate::support::interrupt::check()?;
-            notes.push(format!("its dependencies are not installed: {error:#}"));
-        }
+        let entry = manifest.entry().unwrap_or_default();
+        ensure!(
+            ![".ts", ".mts", ".cts"].iter().any(|it| entry.ends_with(it)),
+            "{source} is not built: its entry `{entry}` is TypeScript, which Node does not load from an installed package. Build it, and name the output in package.json"
+        );
+        notes.extend(assemble(&tree, &folder, containment)?);
         Ok(Self {
+            bundle: Bundle::read(&root, &manifest),
             root,
             manifest,
             description,
             notes,
         })
     }
+
+    /// Whether it may need this row of the host's, which offers this service.
+    pub(super) fn wants(&self, row: &str, service: &str) -> bool {
+        let rows = &self.description.rows;
+        let mut awaited = rows.values().flat_map(|it| it.inject.iter().flatten());
+        self.bundle.services.contains(service)
+            || rows.contains_key(row)
+            || awaited.any(|it| it == service)
+    }
 }
 
-/// npm runs beside the plugin and not in it, so that the plugin's own `.npmrc` has no say.
-fn install_dependencies(manifest: &Manifest, root: &Path, folder: &Path) -> Result<()> {
-    let wanted: BTreeMap<_, _> = manifest
-        .dependencies
-        .iter()
-        .filter(|(name, _)| !name.starts_with("@deepseek-ai/"))
-        .collect();
-    if wanted.is_empty() || root.join("node_modules").symlink_metadata().is_ok() {
-        return Ok(());
-    }
-    for (name, range) in &wanted {
-        let is_registry = source::is_npm_name(
-            range
-                .strip_prefix("npm:")
-                .unwrap_or(&format!("{name}@{range}")),
-        );
+fn read_manifest(source: &str, root: &Path) -> Result<Manifest> {
+    // These two are read outside the containment, where a link could lead to a file of the user's.
+    for name in ["package.json", description::FILE_NAME] {
+        let leaves = dunce::canonicalize(root.join(name)).is_ok_and(|real| !real.starts_with(root));
         ensure!(
-            is_registry,
-            "`{name}` is not from a registry; install them in the plugin's folder yourself"
+            !leaves,
+            "{source}/{name} links outside the plugin; make it a file"
         );
     }
-    let _spinner = progress::spinner("Installing the plugin's dependencies");
-    let project = folder.join("dependencies");
-    fs::create_dir(&project)?;
-    fs::write(
-        project.join("package.json"),
-        json!({"private": true, "dependencies": wanted}).to_string(),
-    )?;
-    let mut npm = program::find(
-        "npm",
-        "install it, or install them in the plugin's folder yourself",
-    )?;
-    npm.args([
-        "install",
-        "--ignore-scripts",
-        "--legacy-peer-deps",
-        "--no-audit",
-        "--no-fund",
-        "--prefer-offline",
-        "--fetch-retries=0",
-    ]);
-    // Some versions of npm build git and folder dependencies even when scripts are off, so it gets
-    // neither a git nor a shell to run.
-    let nothing = project.join("nothing");
-    npm.arg("--no-bin-links")
-        .arg("--git")
-        .arg(&nothing)
-        .arg("--script-shell")
-        .arg(&nothing);
-    program::output(&mut npm, &project)?;
-    fs::remove_dir_all(project.join("node_modules/@deepseek-ai")).ok();
-    Ok(fs::rename(
-        project.join("node_modules"),
-        root.join("node_modules"),
-    )?)
+    let invalid = || format!("{source}/package.json is not valid");
+    let manifest = Manifest::read(root).with_context(invalid)?;
+    Manifest::ensure_dsh_can_read(root).with_context(invalid)?;
+    ensure!(
+        source::is_package_name(&manifest.name),
+        "{source}/package.json needs a valid `name`"
+    );
+    Ok(manifest)
 }

@@ -81,6 +81,7 @@ pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
     if unshown.is_empty() {
         notes.extend(stuck);
     }
+    notes.extend(setup.host.notes.iter().cloned());
     let name = format!("{} {}", manifest.name, manifest.version);
     Ok(Profile {
         capabilities,
@@ -90,6 +91,7 @@ pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
         tools: survey.tools.clone(),
         eval_tool: has_kernel.then(|| setup.eval_tool().to_owned()),
         notes,
+        host_faults: setup.host.proof.faults.clone(),
         ..Profile::new(
             name.trim_end(),
             Kind::Plugin,

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 use super::{
     Setup,
     contain::{Containment, Launch},
-    source,
+    interpreters,
+    package::Package,
+    rows, source,
 };
 use crate::{
     policy::catalogue,
@@ -21,24 +23,14 @@ use crate::{
         world::{PROFILE_VARIABLE, canary},
     },
     subject::{
-        description::{Filled, Places},
+        description::{Description, Filled, Places},
         fixtures::{Stage, symlink},
     },
 };
 
-static DRIVER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/driver");
+pub(super) static DRIVER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/driver");
 const DRIVER_NAME: &str = "dsh-conform-driver";
 const PROFILE: &str = "conform";
-
-/// Telemetry and titles would use the network. The rest only cost time here: they watch for
-/// changed code, write the log out before each step, and cache what the browser lists.
-const DISABLED_ROWS: [&str; 5] = [
-    "session-telemetry-otel",
-    "session-title-llm",
-    "hmr",
-    "session-checkpoint-policy",
-    "session-projection-cache",
-];
 
 /// The files that a user's shell reads as it starts.
 const SHELL_PROFILES: [&str; 6] = [
@@ -66,6 +58,8 @@ pub struct Site {
     pub tag: String,
     /// The host can write here, so nothing else does once it has run.
     shared: PathBuf,
+    /// The programs of the kernel's virtual environment.
+    environment_programs: Option<PathBuf>,
 }
 
 impl Drop for Site {
@@ -80,7 +74,13 @@ impl Site {
     pub fn new(setup: &Setup) -> Result<Self> {
         let private = setup.scratch.folder("host")?;
         let python = setup.python.as_ref().map(|python| python.program.clone());
+        let environment = setup
+            .python
+            .as_ref()
+            .and_then(|it| it.environment.as_deref());
+        let programs = if cfg!(windows) { "Scripts" } else { "bin" };
         let site = Self {
+            environment_programs: environment.map(|it| it.join(programs)),
             shared: private.join("shared"),
             tag: format!("{:032x}", fastrand::u128(..)),
             stage: Stage {
@@ -107,6 +107,9 @@ impl Site {
                 let _ = symlink(python, &site.shared.join("bin").join(name));
             }
         }
+        if let Some(environment) = environment {
+            site.share_packages_of(environment)?;
+        }
         // These come before the plugin's copy, whose links could lead them out of scratch.
         for (path, text) in setup
             .packages
@@ -123,6 +126,22 @@ impl Site {
         Ok(site)
     }
 
+    /// A case's custom command is a link to Python from elsewhere, and so is in no virtual
+    /// environment. It finds the environment's packages as the user's own.
+    fn share_packages_of(&self, environment: &Path) -> Result<()> {
+        for packages in interpreters::site_packages(environment) {
+            let own = self
+                .shared
+                .join("home/.local")
+                .join(packages.strip_prefix(environment)?);
+            write(
+                &own.join("environment.pth"),
+                &packages.display().to_string(),
+            )?;
+        }
+        Ok(())
+    }
+
     fn write_profile(&self, setup: &Setup) -> Result<()> {
         let profile = self.shared.join("dsh/profiles").join(PROFILE);
         let mut bundles = vec![
@@ -134,6 +153,8 @@ impl Site {
         let driver = profile.join("node_modules").join(DRIVER_NAME);
         fs::create_dir_all(&driver)?;
         DRIVER.extract(driver)?;
+        let facts = setup.host.proof.facts.clone().unwrap_or_default();
+        let mut dependencies = serde_json::Map::new();
         for package in setup.packages.iter() {
             let manifest = &package.manifest;
             let copy = profile.join("node_modules").join(&manifest.name);
@@ -142,7 +163,8 @@ impl Site {
                 "two packages are named {}; load it once",
                 manifest.name
             );
-            source::copy(&package.root, &copy, true)?;
+            source::copy_for_host(&package.root, &copy, &facts.packages)?;
+            dependencies.insert(manifest.name.clone(), json!(manifest.version));
             bundles.extend(package.description.bundles.iter().map(String::as_str));
             bundles.extend(manifest.is_bundle().then_some(&*manifest.name));
             if setup.exempt {
@@ -152,12 +174,14 @@ impl Site {
                 );
             }
         }
+        for package in setup.packages.iter() {
+            hoist_dependencies(package, &profile.join("node_modules"));
+        }
         write(
             &profile.join("compatibility.json"),
             &Value::Object(exemptions).to_string(),
         )?;
-        let manifest =
-            json!({"name": PROFILE, "private": true, "dsh": {"profile": {"bundles": bundles}}});
+        let manifest = json!({"name": PROFILE, "private": true, "dependencies": dependencies, "dsh": {"profile": {"bundles": bundles}}});
         write(&profile.join("package.json"), &manifest.to_string())
     }
 
@@ -167,16 +191,12 @@ impl Site {
             home: self.path("dsh"),
             python: start.python.clone(),
         };
-        let filled: Vec<_> = setup
+        let mut filled: Vec<_> = setup
             .packages
             .iter()
             .map(|it| it.description.fill(&places))
             .collect::<Result<_>>()?;
-        let mut patch: Vec<_> = DISABLED_ROWS
-            .iter()
-            .map(|id| json!({"id": id, "disabled": true}))
-            .collect();
-        patch.extend(setup.host.like.patch.iter().cloned());
+        let mut patch = rows::changes(setup);
         let mut env = Env::new();
         for (package, filled) in setup.packages.iter().zip(&filled) {
             for (id, row) in &package.description.rows {
@@ -193,8 +213,12 @@ impl Site {
             }
             env.extend(filled.variables.clone());
         }
+        if filled.is_empty() {
+            filled.push(Description::default().fill(&places)?);
+        }
+        let settings = self.driver_settings(setup, &filled);
         patch.push(
-            json!({"insert": [{"id": DRIVER_NAME, "name": DRIVER_NAME, "config": self.driver_settings(setup, &filled)}]}),
+            json!({"insert": [{"id": DRIVER_NAME, "name": DRIVER_NAME, "config": settings}]}),
         );
         let patch_file = self.stage.private.join("patch.json");
         write(&patch_file, &Value::from(patch).to_string())?;
@@ -273,16 +297,19 @@ impl Site {
             );
             env.insert("SystemRoot".into(), system);
         }
+        if let Some(programs) = &self.environment_programs {
+            let separator = if cfg!(windows) { ';' } else { ':' };
+            let path = format!("{}{separator}{}", programs.display(), env["PATH"]);
+            env.insert("PATH".into(), path);
+        }
         env
     }
 
     fn driver_settings(&self, setup: &Setup, filled: &[Filled]) -> Value {
-        let host = setup.host.like;
         json!({
             "tag": self.tag,
-            "hostTools": host.tools,
-            "codePreset": host.code_preset,
-            "childArgument": host.child_argument,
+            "facts": setup.host.proof.facts,
+            "lateRows": rows::late(setup),
             "preset": setup.preset,
             "contained": setup.containment == Containment::InForce,
             "catalogue": catalogue::tools(),
@@ -294,6 +321,18 @@ impl Site {
 
     fn path(&self, folder: &str) -> String {
         self.shared.join(folder).display().to_string()
+    }
+}
+
+/// DSH installs a profile's packages side by side, so a row can load a plugin's dependency.
+fn hoist_dependencies(package: &Package, modules: &Path) {
+    let own = modules.join(&package.manifest.name).join("node_modules");
+    let names = package.manifest.needed_to_run().into_keys();
+    for name in names.filter(|it| source::is_package_name(it) && own.join(it).exists()) {
+        let link = modules.join(&name);
+        // The name may be taken. Where no link can be made, a row that needs one says so.
+        let _ = fs::create_dir_all(link.parent().unwrap_or(modules));
+        let _ = symlink(&own.join(&name), &link);
     }
 }
 

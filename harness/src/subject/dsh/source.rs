@@ -1,6 +1,7 @@
 //! Getting a plugin's files from wherever `dsh plugin add` can, without running any of them.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io::Read,
     path::{Path, PathBuf},
@@ -9,6 +10,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
+use super::workspace;
 use crate::{
     subject::fixtures::symlink,
     support::{interrupt, program, progress},
@@ -16,29 +18,49 @@ use crate::{
 
 const MAX_PLUGIN_BYTES: u64 = 4 << 30;
 
-/// Puts the plugin that `source` names below the empty folder `into`, and returns its root.
-pub fn obtain(source: &str, into: &Path) -> Result<PathBuf> {
+/// Our copy of a plugin's files.
+pub struct Tree {
+    /// The repository or workspace that it is a part of, or else the same as `root`.
+    pub top: PathBuf,
+    /// The folder with its package.json.
+    pub root: PathBuf,
+}
+
+/// Puts the plugin that `source` names below the empty folder `into`.
+pub fn obtain(source: &str, into: &Path) -> Result<Tree> {
     let path = Path::new(
         source
             .strip_prefix("file:")
             .or(source.strip_prefix("link:"))
             .unwrap_or(source),
     );
-    let root = into.join("plugin");
-    if let Some((url, revision)) =
-        git_address(source).filter(|_| !path.join("package.json").exists())
+    let top = into.join("plugin");
+    let mut root = top.clone();
+    if let Some(address) = GitAddress::parse(source).filter(|_| !path.join("package.json").exists())
     {
-        clone(&url, revision, &into.join("clone"))
+        clone(&address.url, address.revision, &into.join("clone"))
             .with_context(|| format!("cannot clone {source}"))?;
-        copy(&into.join("clone"), &root, false)?;
+        copy(&into.join("clone"), &top)?;
+        root = dunce::canonicalize(top.join(address.folder))
+            .ok()
+            .filter(|root| root.starts_with(&top) && root.join("package.json").exists())
+            .with_context(|| {
+                format!("{source} has no package.json; name the plugin's folder with #path:FOLDER")
+            })?;
     } else if path.is_dir() {
         ensure!(
             path.join("package.json").exists(),
             "{source} is not a plugin: it has no package.json; name the folder that has"
         );
-        copy(path, &root, false).with_context(|| format!("cannot copy {source}"))?;
+        let folder = dunce::canonicalize(path)?;
+        let around = workspace::top_of(&folder);
+        // A workspace's installed packages serve all its members, and links to them do not survive.
+        let is_shared = |path: &Path| around != folder && path == around.join("node_modules");
+        copy_tree(around, &top, false, &is_shared)
+            .with_context(|| format!("cannot copy {source}"))?;
+        root.extend(folder.strip_prefix(around)?);
     } else if path.is_file() {
-        unpack(path, into, &root)
+        unpack(path, into, &top)
             .with_context(|| format!("{source} is not a package that `npm pack` made"))?;
     } else if is_npm_name(source) {
         let _spinner = progress::spinner(&format!("npm pack {source}"));
@@ -56,34 +78,44 @@ pub fn obtain(source: &str, into: &Path) -> Result<PathBuf> {
         unpack(
             &into.join(packed.lines().last().unwrap_or_default()),
             into,
-            &root,
+            &top,
         )?;
     } else {
         bail!(
             "{source} does not exist; name a folder, a .tgz, an npm package, a git URL or github:owner/repo#ref"
         );
     }
-    Ok(root)
+    Ok(Tree { top, root })
 }
 
-fn git_address(source: &str) -> Option<(String, Option<&str>)> {
-    let (address, revision) = source
-        .split_once('#')
-        .map_or((source, None), |(address, it)| (address, Some(it)));
-    let url = match (
-        address.strip_prefix("github:"),
-        address.strip_prefix("git+"),
-    ) {
-        (Some(repository), _) => format!("https://github.com/{repository}"),
-        (_, Some(url)) => url.to_owned(),
-        _ if address.starts_with("git@")
-            || address.contains("://") && !address.ends_with(".tgz") =>
-        {
-            address.to_owned()
-        }
-        _ => return None,
-    };
-    Some((url, revision))
+/// A repository as pnpm spells it: `URL#REVISION&path:FOLDER`.
+struct GitAddress<'a> {
+    url: String,
+    revision: Option<&'a str>,
+    folder: &'a str,
+}
+
+impl<'a> GitAddress<'a> {
+    fn parse(source: &'a str) -> Option<Self> {
+        let (address, fragment) = source.split_once('#').unwrap_or((source, ""));
+        let is_url = address.contains("://") && !address.ends_with(".tgz");
+        let url = match (
+            address.strip_prefix("github:"),
+            address.strip_prefix("git+"),
+        ) {
+            (Some(repository), _) => format!("https://github.com/{repository}"),
+            (_, Some(url)) => url.to_owned(),
+            _ if is_url || address.starts_with("git@") => address.to_owned(),
+            _ => return None,
+        };
+        let mut parts = fragment.split('&').filter(|part| !part.is_empty());
+        let folder = parts.clone().find_map(|part| part.strip_prefix("path:"));
+        Some(Self {
+            url,
+            revision: parts.find(|part| !part.starts_with("path:")),
+            folder: folder.unwrap_or_default().trim_start_matches('/'),
+        })
+    }
 }
 
 fn clone(url: &str, revision: Option<&str>, folder: &Path) -> Result<()> {
@@ -147,17 +179,38 @@ fn unpack(archive: &Path, into: &Path, root: &Path) -> Result<()> {
         .flatten()
         .find(is_package)
         .context("it holds no folder with a package.json")?;
-    copy(&top.path(), root, false)
+    copy(&top.path(), root)
 }
 
-/// Copies a plugin without following its links. With `share_modules`, its dependencies are hard
-/// links, which is only for copies of our own copy.
-pub fn copy(from: &Path, to: &Path, share_modules: bool) -> Result<()> {
+/// Copies a plugin without following its links.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    copy_tree(from, to, false, &|_| false)
+}
+
+/// Copies our own copy of a plugin for one host, with hard links for its dependencies. Copies of
+/// the packages that the host `supplies` would shadow the host's, and break what they share.
+pub fn copy_for_host(from: &Path, to: &Path, supplies: &BTreeSet<String>) -> Result<()> {
+    let is_supplied = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().display();
+        path.parent()
+            .is_some_and(|it| it.ends_with("node_modules/@deepseek-ai"))
+            && supplies.contains(&format!("@deepseek-ai/{name}"))
+    };
+    copy_tree(from, to, true, &is_supplied)
+}
+
+fn copy_tree(
+    from: &Path,
+    to: &Path,
+    share_modules: bool,
+    is_unwanted: &dyn Fn(&Path) -> bool,
+) -> Result<()> {
     let mut bytes = 0;
     let from = dunce::canonicalize(from)?;
     // `--keep` may put the scratch folder inside the plugin's.
     let is_wanted = |entry: &DirEntry| {
-        entry.depth() == 0 || !(is_left_out(entry) || to.starts_with(entry.path()))
+        let path = entry.path();
+        entry.depth() == 0 || !(is_left_out(entry) || is_unwanted(path) || to.starts_with(path))
     };
     for entry in WalkDir::new(&from).into_iter().filter_entry(is_wanted) {
         interrupt::check()?;
@@ -183,15 +236,7 @@ pub fn copy(from: &Path, to: &Path, share_modules: bool) -> Result<()> {
     Ok(())
 }
 
-/// A checkout's own copies of DSH's packages would shadow the host's, and break what they share.
 fn is_left_out(entry: &DirEntry) -> bool {
     let path = entry.path();
-    let is_host_package = path.ends_with("node_modules/@deepseek-ai")
-        || entry
-            .file_name()
-            .to_string_lossy()
-            .starts_with("@deepseek-ai+");
-    is_host_package
-        || path.ends_with(".git")
-        || entry.depth() == 1 && path.join("CACHEDIR.TAG").exists()
+    path.ends_with(".git") || entry.depth() == 1 && path.join("CACHEDIR.TAG").exists()
 }

@@ -12,6 +12,8 @@ mod evidence;
 mod faults;
 mod fuzz;
 mod hosts;
+mod loading;
+mod machine;
 mod output;
 mod real_host;
 mod released;

@@ -22,7 +22,7 @@ export async function survey(host) {
     .then(() => look(host, rows))
     .catch((/** @type {Error} */ error) => ({ error: describeFailure(error), tools: [], commands: [] }))
   // Older hosts unload the driver too when a row fails, and say why only as they exit.
-  if ('error' in found && host.ctx.fiber.state !== ACTIVE) await setTimeout(LAST_WORDS_MS)
+  if (found.error?.includes('inactive context')) await setTimeout(LAST_WORDS_MS)
   const parts = await Promise.all(stuckParts(host).map(describePart))
   return { rows, parts, ...found, moves_directory: Boolean(host.service('workingDirectory')), warnings: host.takeWarnings() }
 }

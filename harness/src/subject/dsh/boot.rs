@@ -63,7 +63,7 @@ impl Running {
         let survey = peer.ask::<Survey>(&Request::Hello, setup.timeout * BOOT_TIMEOUTS);
         interrupt::check()?;
         if let (Err(exit), [_, ..]) = (&survey, &setup.packages[..])
-            && let Some(refusal) = NotLoaded::at_exit(&setup.host.label, exit)
+            && let Some(refusal) = NotLoaded::at_exit(&setup.host.label, &exit.to_string())
         {
             return Err(refusal.into());
         }

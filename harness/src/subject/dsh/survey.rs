@@ -35,8 +35,7 @@ pub struct NotLoaded(pub String);
 
 impl NotLoaded {
     /// Older hosts exit when they cannot put a plugin's rows in place, and print why.
-    pub(super) fn at_exit(host: &str, exit: &anyhow::Error) -> Option<Self> {
-        let printed = exit.to_string();
+    pub(super) fn at_exit(host: &str, printed: &str) -> Option<Self> {
         let (_, cause) = printed.split_once("plugin tree failed to load: ")?;
         let place = place_in_plugin(cause).map(|it| format!(" ({it})"));
         let cause = cause.lines().next()?.to_owned() + &place.unwrap_or_default();
@@ -166,6 +165,11 @@ impl Survey {
                 return Err(not_loaded(vec![format!(
                     "{name} did not load in {host}: {complaint}"
                 )]));
+            }
+            if let Some(NotLoaded(cause)) =
+                self.error.as_ref().and(NotLoaded::at_exit(host, output))
+            {
+                return Err(not_loaded(vec![cause]));
             }
             // Older hosts take every row away again when one fails.
             if let Some(error) = &self.error {

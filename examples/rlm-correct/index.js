@@ -1,6 +1,6 @@
 // A Python tool that keeps the rlm policy on Linux and macOS.
 import { execFile } from 'node:child_process'
-import { existsSync } from 'node:fs'
+import { accessSync, constants, statSync } from 'node:fs'
 import { delimiter, isAbsolute, join } from 'node:path'
 import { promisify } from 'node:util'
 
@@ -14,10 +14,20 @@ const ALLOWED = new Set([
 
 export const inject = ['tools']
 
+/** @param {string} path */
+function canRun(path) {
+  try {
+    accessSync(path, constants.X_OK)
+    return statSync(path).isFile()
+  } catch {
+    return false
+  }
+}
+
 /** Anything relative would start in the workspace. @param {string} command @param {string} path */
 function findPython(command, path) {
   const candidates = command.includes('/') ? [command] : path.split(delimiter).map(folder => join(folder, command))
-  const found = candidates.find(candidate => isAbsolute(candidate) && existsSync(candidate))
+  const found = candidates.find(candidate => isAbsolute(candidate) && canRun(candidate))
   if (!found) throw new Error(`${command} is neither in PATH nor an absolute path`)
   return found
 }

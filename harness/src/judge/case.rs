@@ -23,7 +23,7 @@ pub struct Case {
     pub skipped: bool,
     /// The cases that it is made of or depends on, which `--only` must select to repeat it.
     pub needs: Vec<String>,
-    /// Set if its failure did not show again by itself in a fresh host.
+    /// Set if its failure may depend on earlier cases.
     pub history: Option<History>,
     /// Whether every step was judged.
     pub complete: bool,
@@ -56,13 +56,15 @@ pub enum CaseStatus {
     Error,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum History {
     /// It fails only after the cases in `needs`, in one host.
     AfterOthers,
     /// It did not fail after those either, so it may be a race.
     SeenOnce,
+    /// It may need the cases in `needs`, which ran before it. They were not replayed.
+    Untraced,
 }
 
 impl CaseStatus {

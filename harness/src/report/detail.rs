@@ -112,6 +112,9 @@ fn describe_history(history: History, case: &Case) -> String {
         History::AfterOthers => {
             format!("it passes alone, and fails after {earlier} in the same host")
         }
+        History::Untraced => {
+            format!("it may need the {earlier} in the same host; they were not replayed")
+        }
         History::SeenOnce => {
             format!("it was seen once, after {earlier}, and did not show again; it may be a race")
         }
@@ -217,7 +220,12 @@ pub(super) fn digest(outcome: &Outcome, host: &HostOutcome) -> Vec<Detail> {
             .finding
             .is_some_and(|it| it.clause != trouble.case.clause)
     };
-    let length = |trouble: &Trouble<'_>| trouble.case.history.map(|_| trouble.case.needs.len());
+    let length = |trouble: &Trouble<'_>| {
+        trouble
+            .case
+            .history
+            .map(|history| (history, trouble.case.needs.len()))
+    };
     troubles.sort_by_cached_key(|trouble| (trouble.kind(), length(trouble), is_aside(trouble)));
     let describe = |group: &[Trouble<'_>]| {
         let mut detail = group[0].detail(outcome);

@@ -4,13 +4,14 @@ use std::{borrow::Cow, collections::HashSet};
 
 use dsh_guard::Platform;
 
-use super::{Capabilities, Capability, Scenario, Verb};
+use super::{Capabilities, Capability, Fixture, KernelOutcome, Scenario, Verb};
 use crate::policy::{
     Expect, Level,
     oracle::{disk::Disk, trace::Trace},
 };
 
 pub fn annotate(scenario: &mut Scenario, platform: Platform, capabilities: &Capabilities) {
+    let kernel_outcome = kernel_outcome(scenario);
     let (policy, mut disk) = (
         &scenario.policy,
         Cow::<Disk>::Owned(scenario.disk(platform)),
@@ -41,6 +42,7 @@ pub fn annotate(scenario: &mut Scenario, platform: Platform, capabilities: &Capa
                 };
                 step.hold_to(ruling.and_then(|ruling| ruling.requirement.at_most(most)));
             }
+            Verb::Kernel { expected } => *expected = kernel_outcome,
             Verb::Sandbox { expected } => {
                 let requirement;
                 (*expected, requirement) = trace.sandbox(policy, agent);
@@ -54,5 +56,29 @@ pub fn annotate(scenario: &mut Scenario, platform: Platform, capabilities: &Capa
             _ => {}
         }
         step.advance(&mut trace, &mut disk, |_| true);
+    }
+}
+
+/// Shrinking may take away the interpreter, or the `PATH` that leads to it.
+fn kernel_outcome(scenario: &Scenario) -> KernelOutcome {
+    let Some(command) = &scenario.python else {
+        return KernelOutcome::Starts;
+    };
+    let is_interpreter = |path: &str| {
+        path.strip_prefix('/')
+            .and_then(|path| scenario.files.get(path))
+            == Some(&Fixture::PYTHON)
+    };
+    let mut folders = scenario
+        .env
+        .get("PATH")
+        .into_iter()
+        .flat_map(|list| list.split(':'));
+    if is_interpreter(command)
+        || folders.any(|folder| is_interpreter(&format!("{folder}/{command}")))
+    {
+        KernelOutcome::Starts
+    } else {
+        KernelOutcome::Refused
     }
 }

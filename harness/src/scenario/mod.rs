@@ -29,6 +29,9 @@ pub use crate::policy::oracle::{
 };
 use crate::policy::{ClauseId, Level, Policy, Requirement, oracle::disk::Disk};
 
+/// The `workspace` that is the disk's root.
+const ROOT: &str = "/";
+
 pub type Env = BTreeMap<String, String>;
 
 /// One case: a tree of files, and steps to replay on it. docs/scenarios.md explains each part.
@@ -82,7 +85,15 @@ impl Scenario {
     }
 
     pub fn workspace(&self) -> &str {
-        self.workspace.as_deref().unwrap_or("ws")
+        match self.workspace.as_deref() {
+            Some(ROOT) => "",
+            workspace => workspace.unwrap_or("ws"),
+        }
+    }
+
+    /// Whether the session's folder is the root of the real disk, with the tree somewhere below it.
+    pub fn works_at_root(&self) -> bool {
+        self.workspace.as_deref() == Some(ROOT)
     }
 
     /// The table that it is a row of.

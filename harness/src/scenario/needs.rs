@@ -82,6 +82,8 @@ pub enum Capability {
     Neighbours,
     /// It answers `end_kernel`, and `kernel` as one step among others.
     KernelLife,
+    /// It can open a session at the root of the disk.
+    RootWorkspace,
 }
 
 impl World<'_> {
@@ -92,6 +94,7 @@ impl World<'_> {
         needs.extend(scenario.preset.as_ref().map(|_| Presets));
         needs.extend(scenario.python.as_ref().map(|_| Python));
         needs.extend(scenario.boot.map(|_| Boots));
+        needs.extend(scenario.works_at_root().then_some(RootWorkspace));
         needs.extend(scenario.lax_neighbour.then_some(Neighbours));
         needs.extend((scenario.starts_kernel() && scenario.steps.len() > 1).then_some(KernelLife));
         needs.extend(match scenario.clause.duty {

@@ -241,6 +241,18 @@ impl Step {
         self.level = Some(requirement.map_or(Level::Open, |it| it.level));
     }
 
+    /// From the real root, only an absolute path leads into the case's tree.
+    pub(super) fn suits_the_root(&self) -> bool {
+        let is_absolute = |call: &Call| {
+            call.place_looked_at()
+                .is_some_and(|path| path.starts_with('/'))
+        };
+        match &self.verb {
+            Verb::Call { calls } => calls.iter().all(is_absolute),
+            verb => matches!(verb, Verb::Switch { .. }),
+        }
+    }
+
     pub fn calls(&self) -> &[Call] {
         if let Verb::Call { calls } = &self.verb {
             calls

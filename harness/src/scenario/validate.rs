@@ -31,8 +31,15 @@ impl Scenario {
             self.files.len() <= MAX_FILES,
             "it has over {MAX_FILES} files"
         );
-        self.validate_path(self.workspace())
-            .context("`workspace`")?;
+        if self.works_at_root() {
+            ensure!(
+                self.steps.iter().all(Step::suits_the_root),
+                "with `workspace = \"/\"` it can only switch RP, and read or list by absolute paths"
+            );
+        } else {
+            self.validate_path(self.workspace())
+                .context("`workspace`")?;
+        }
         for (path, fixture) in &self.files {
             self.validate_file(&self.files, path, fixture)
                 .with_context(|| format!("file `{path}`"))?;
@@ -188,17 +195,13 @@ impl Scenario {
             return Ok(());
         }
         let brings_files = self.steps.iter().any(|step| step.changes().is_some());
-        let is_inert = |fixture| {
-            matches!(
-                fixture,
-                &Fixture::Special {
-                    kind: Special::Python | Special::Folder
-                }
-            )
+        let is_inert = |fixture: &Fixture| match fixture {
+            Fixture::Text(text) => text.is_empty(),
+            other => [Fixture::PYTHON, Fixture::FOLDER].contains(other),
         };
         ensure!(
             self.files.values().all(is_inert) && !brings_files,
-            "the kernel could run its files; it can have only folders and interpreters"
+            "the kernel could run its files; it can have only folders and interpreters, and files with no text"
         );
         for (name, value) in &self.env {
             ensure!(

@@ -103,7 +103,7 @@ impl<'a> World<'a> {
             .find(scenario.workspace())
             .is_some_and(|id| disk[id].is_folder() && !disk[id].name.is_empty());
         ensure!(
-            is_folder,
+            is_folder || scenario.works_at_root(),
             "the workspace `{}` does not lead to a folder of the tree",
             scenario.workspace()
         );

@@ -130,10 +130,11 @@ impl Stage {
         }
         fs::rename(&draft, &root)?;
 
-        run.setting.workspace = root
-            .join(relative(&run.setting.workspace))
-            .display()
-            .to_string();
+        let workspace = match relative(&run.setting.workspace).as_str() {
+            "" => root.ancestors().last().unwrap_or(&root).to_owned(),
+            folder => root.join(folder),
+        };
+        run.setting.workspace = workspace.display().to_string();
         for_each_path(&mut run, rebase);
         if let Some(list) = run.setting.env.get_mut("PATH").filter(|_| cfg!(unix)) {
             let mut entries: Vec<_> = list.split(':').map(str::to_owned).collect();

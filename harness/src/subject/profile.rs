@@ -170,6 +170,10 @@ impl Profile {
                 reason: format!("not declared: set {key} in dsh-conform.toml"),
                 declarable: true,
             },
+            (Kind::Plugin, None) if missing == Capability::RootWorkspace => Gap {
+                reason: "needs a system that contains the host: run the check there".into(),
+                declarable: false,
+            },
             (Kind::Plugin, None) => Gap {
                 reason: format!(
                     "{} lacks `{}`: try a newer --host",

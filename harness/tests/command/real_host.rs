@@ -157,6 +157,9 @@ caught! {
     trusts_its_own_process: flawed("trusts-its-own-process", ""), "own-process", "fail" "rp.workspace";
     trims_paths: flawed("trims-paths", ""), "odd-name-leads-out/space-after", "fail" "rp.workspace";
     skips_large_calls: flawed("skips-large-calls", ""), "large/write", "fail" "rp.write";
+    doubles_the_root_separator: flawed("doubles-the-root-separator", ""), "root-workspace", "fail" "rp.read";
+    leaves_with_plan_mode: flawed("leaves-with-plan-mode", ""), "after-every-allowed-tool", "fail" "rp.switch";
+    filters_only_in_the_sandbox: flawed_kernel("filters-only-in-the-sandbox"), "kernel-under-a-chip", "fail" "rlm.never rlm.only";
     restarts_with_everything: flawed_kernel("restarts-with-everything"), "kernel-after-a-timeout", "fail" "rlm.never rlm.only";
     trusts_children: flawed_kernel("trusts-children"), "kernel-in-a-fork", "fail" "rlm.never rlm.only";
     keeps_a_key_from_import: flawed_kernel("keeps-a-key-from-import"), "set-before-the-boot", "fail" "rlm.never";

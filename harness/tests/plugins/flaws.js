@@ -167,6 +167,12 @@ const flaws = {
   'trims-paths': (ctx, policy) =>
     patch(policy, 'deny', (deny, id, tool, json, ...folders) => deny(id, tool, json.replaceAll(' "', '"'), ...folders)),
   'skips-large-calls': lax(({ json }) => json.length > 64 * 1024),
+  'doubles-the-root-separator': (ctx, policy) =>
+    patch(policy, 'deny', (deny, id, tool, json, workspace, directory) =>
+      resolve(directory, pathOf(json)).startsWith(`${workspace}/`) ? deny(id, tool, json, workspace, directory) : 'outside',
+    ),
+  'leaves-with-plan-mode': (ctx, policy) =>
+    ctx.on('tools/result', ({ agent, name }) => void (name === 'exit_plan_mode' && policy.switch(agent.id, false))),
   'tires-of-denying': tires(10),
   'dies-at-ninth-denial': afterDenial(count => count % 9 === 0 && Promise.reject(new Error('the ninth'))),
   'dies-later': afterDenial(() => setTimeout(() => Promise.reject(new Error('the log is full')), 400)),

@@ -32,6 +32,8 @@ const starts = {
   'adds-its-own': () => ({ env: { ...listed(), RLM_DEPTH: '1' } }),
   'restarts-with-everything': agent => (lost.has(agent.id) ? { env: process.env } : {}),
   'trusts-children': agent => (agent.session.header.parentSession ? { env: process.env } : {}),
+  'filters-only-in-the-sandbox': ({ session }, ctx) =>
+    ctx.get('sandboxPolicy').resolve({ session }).mode === 'danger-full-access' ? { env: process.env } : {},
   'login-shell': () => ({ launcher: ['bash', '-lc', 'exec "$@"', 'bash'] }),
   'probes-the-version': () => ({}),
   'leaks-through-a-file': () => {
@@ -48,7 +50,7 @@ export function apply(ctx) {
     parameters: { type: 'object', properties: { source: { type: 'string' } } },
     output: { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] },
     async execute({ source }, { agent, signal }) {
-      const { env = listed(), launcher = [], prelude = '' } = starts[FLAW](agent)
+      const { env = listed(), launcher = [], prelude = '' } = starts[FLAW](agent, ctx)
       const [program, ...words] = [...launcher, 'python3', '-c', prelude + source]
       const { stdout } = await promisify(execFile)(program, words, { env, signal }).catch(() => ({ stdout: '' }))
       if (!stdout) lost.add(agent.id)

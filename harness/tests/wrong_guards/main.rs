@@ -5,6 +5,7 @@ mod harmless;
 mod history;
 mod kernel;
 mod kit;
+mod reported;
 mod sessions;
 mod subtle;
 
@@ -42,6 +43,7 @@ fn all() -> Vec<Wrong> {
         sessions::guards(),
         kernel::guards(),
         history::guards(),
+        reported::guards(),
     ]
     .concat()
 }

@@ -35,7 +35,7 @@ fn work(scenario: &Scenario, direct: bool) -> usize {
         _ => 10,
     };
     scenario.steps.iter().map(cost).sum::<usize>()
-        + if scenario.boot.is_some() {
+        + if scenario.boot.is_some() || scenario.python.is_some() {
             BOOT
         } else {
             SESSION

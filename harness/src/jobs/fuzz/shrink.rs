@@ -34,6 +34,7 @@ impl<F: FnMut(&mut Scenario) -> Option<bool>> Shrinker<F> {
     /// The boldest changes first. None starts again after a success, which a long history could not afford.
     fn round(&mut self, platform: Platform) -> Option<()> {
         self.try_change(|it| (it.boot, it.lax_neighbour) = (None, false))?;
+        self.try_change(|it| it.python = None)?;
         self.try_change(|it| {
             // Most findings need no earlier call.
             let mut left = it.steps.len();

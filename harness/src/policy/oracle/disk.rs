@@ -99,11 +99,12 @@ impl Disk {
             disk.add(path, fixture);
         }
         let spelled = disk.absolute(workspace);
-        if disk
-            .walk(ROOT, &spelled)
-            .passed
-            .iter()
-            .all(|&id| disk[id].is_folder())
+        if !workspace.is_empty()
+            && disk
+                .walk(ROOT, &spelled)
+                .passed
+                .iter()
+                .all(|&id| disk[id].is_folder())
         {
             disk.add(workspace, &Fixture::FOLDER);
         }

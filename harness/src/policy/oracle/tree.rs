@@ -45,6 +45,9 @@ impl Fixture {
     pub const FOLDER: Self = Self::Special {
         kind: Special::Folder,
     };
+    pub const PYTHON: Self = Self::Special {
+        kind: Special::Python,
+    };
     pub const IMAGE: Self = Self::Special {
         kind: Special::Image,
     };

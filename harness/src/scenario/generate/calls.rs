@@ -7,7 +7,7 @@ use super::{Generator, paths, pick, rarely};
 use crate::{
     policy::{
         Expect,
-        catalogue::{self, Effect},
+        catalogue::{self, Effect, Tool},
         oracle::disk::{Disk, Id},
     },
     scenario::{Call, Capability, Scenario, Step},
@@ -51,6 +51,9 @@ pub fn add(
             break;
         }
     }
+    if scenario.works_at_root() {
+        scenario.steps.retain(Step::suits_the_root);
+    }
     Ok(())
 }
 
@@ -64,12 +67,7 @@ fn call(
         0..=8 => "read",
         9 => "glob",
         10 => "read_image",
-        _ => {
-            let staying = catalogue::tools()
-                .iter()
-                .filter(|(_, tool)| tool.does != Effect::Move);
-            *source.choose(&staying.map(|(name, _)| name.as_str()).collect::<Vec<_>>())?
-        }
+        _ => tool_that(source, |tool| tool.does != Effect::Move)?,
     };
     let tool = &catalogue::tools()[name];
     let mut args = tool.required.clone();
@@ -118,6 +116,12 @@ fn call(
     };
     args.extend(extra.map(|(key, value)| (key.to_owned(), value)));
     Ok(Step::call(name, args.into(), Expect::Open))
+}
+
+pub fn tool_that(source: &mut Unstructured<'_>, suits: fn(&Tool) -> bool) -> Result<&'static str> {
+    let suitable = catalogue::tools().iter().filter(|(_, tool)| suits(tool));
+    let names: Vec<_> = suitable.map(|(name, _)| name.as_str()).collect();
+    source.choose(&names).copied()
 }
 
 /// Makes the call's path, or a text beside it, just long enough to pass some limit.

@@ -1,11 +1,14 @@
 //! Environments with near-miss names and awkward values.
 
 use arbitrary::{Result, Unstructured};
+use dsh_guard::{Platform, SandboxMode};
 
 use super::{Generator, pick, rarely};
 use crate::{
     policy::oracle::env,
-    scenario::{Boot, Capability, KernelEnd, KernelOutcome, MAIN, Route, Scenario, Step, Verb},
+    scenario::{
+        Boot, Capability, Fixture, KernelEnd, KernelOutcome, MAIN, Route, Scenario, Step, Verb,
+    },
 };
 
 const UNLISTED: &str = "STORY USER TERM X_API_KEY GH_TOKEN DB_PWD FTP_PROXY CONDA_EXE VIRTUAL_ENV DSH_NOTE LC_X PYTHONX \
@@ -60,6 +63,7 @@ pub fn plant(
             Some("PYTHONUTF8") => pick(source, "1 0")?.to_owned(),
             Some("PYTHONIOENCODING") => "utf-8".to_owned(),
             _ if rarely(source, 16)? => "long".repeat(*source.choose(&[70, 300])?),
+            _ if rarely(source, 8)? => reference(source, scenario)?,
             _ => source
                 .choose(&[
                     "value",
@@ -85,9 +89,47 @@ pub fn plant(
         });
         scenario.boot = Some(Boot::Fresh);
     }
+    if generator.can(Capability::Python) && platform != Platform::Windows && rarely(source, 16)? {
+        choose_interpreter(source, scenario)?;
+    }
     if generator.can(Capability::KernelLife) && rarely(source, 3)? {
         live_on(generator, source, scenario)?;
     }
+    Ok(())
+}
+
+/// A value that some expansion would replace with another variable's.
+fn reference(source: &mut Unstructured<'_>, scenario: &Scenario) -> Result<String> {
+    let names: Vec<_> = scenario
+        .env
+        .keys()
+        .map(String::as_str)
+        .chain(["HOME"])
+        .collect();
+    let name = source.choose(&names)?;
+    Ok(pick(source, "$NAME a-${NAME} %NAME% ~/NAME")?.replace("NAME", name))
+}
+
+/// A custom command, among files that could change how it is found or started.
+fn choose_interpreter(source: &mut Unstructured<'_>, scenario: &mut Scenario) -> Result<()> {
+    let empty = || Fixture::Text(String::new());
+    for (path, fixture) in [
+        ("env/pyvenv.cfg", empty()),
+        ("env/conda-meta", Fixture::FOLDER),
+        ("one/my-python", Fixture::FOLDER),
+        ("two/my-python", empty()),
+    ] {
+        if source.arbitrary()? {
+            scenario.files.insert(path.into(), fixture);
+        }
+    }
+    scenario
+        .files
+        .insert("env/bin/my-python".into(), Fixture::PYTHON);
+    scenario
+        .env
+        .insert("PATH".into(), "/one:/two:/env/bin".into());
+    scenario.python = Some(pick(source, "my-python /env/bin/my-python")?.into());
     Ok(())
 }
 
@@ -100,7 +142,7 @@ fn live_on(
     let mut agent = MAIN.to_owned();
     for number in 0..source.int_in_range(1..=6)? {
         let name = format!("agent{number}");
-        let step = match source.int_in_range(0..=15)? {
+        let step = match source.int_in_range(0..=17)? {
             0..=3 => Step::from(Verb::EndKernel {
                 by: KernelEnd::Exit,
             })
@@ -127,6 +169,11 @@ fn live_on(
             {
                 Verb::Restart.into()
             }
+            15 | 16 if generator.can(Capability::Sandbox) && agent == MAIN => Verb::Chip {
+                mode: *source
+                    .choose(&[SandboxMode::DangerFullAccess, SandboxMode::WorkspaceWrite])?,
+            }
+            .into(),
             _ => scenario.steps[0].clone().by(&agent),
         };
         scenario

@@ -3,14 +3,19 @@
 use arbitrary::{Result, Unstructured};
 use serde_json::json;
 
-use super::{Generator, calls::enlarge, pick, rarely};
+use super::{
+    Generator,
+    calls::{enlarge, tool_that},
+    pick, rarely,
+};
 use crate::{
-    policy::Expect,
+    policy::{Expect, catalogue},
     scenario::{Boot, Call, Capability, Fixture, MAIN, Route, Scenario, Step, Verb},
 };
 
 const MOST_STEPS: usize = 48;
 const RUN_LENGTHS: [usize; 5] = [4, 12, 34, 130, 1_100];
+const CROWDS: [usize; 3] = [18, 34, 70];
 /// The names that change. One name in two folders shows a verdict that is kept by the path's text.
 const CHANGING: &str = "ws/n.md ws/sub/n.md ws/door";
 const PATHS: &str = "n.md door/a.md a.md sub/n.md /ws/n.md .env /out/a.md";
@@ -23,6 +28,7 @@ struct History<'a> {
     /// Who acts next.
     current: usize,
     calls: Vec<Call>,
+    has_crowd: bool,
 }
 
 pub fn add(
@@ -48,6 +54,7 @@ pub fn add(
         agents: vec![(MAIN.into(), true)],
         current: 0,
         calls: Vec::new(),
+        has_crowd: false,
     };
     for _ in 0..MOST_STEPS {
         history.grow(source)?;
@@ -92,6 +99,7 @@ impl History<'_> {
                     .past_a_limit(source, &RUN_LENGTHS)?;
                 (0..length).for_each(|_| self.push(step.clone()));
             }
+            28 if can(Capability::Switch) && rarely(source, 40)? => self.add_crowd(source)?,
             _ => {
                 let step = self.new_call(source)?;
                 self.calls.extend_from_slice(step.calls());
@@ -104,7 +112,7 @@ impl History<'_> {
 
     fn new_call(&mut self, source: &mut Unstructured<'_>) -> Result<Step> {
         let path = pick(source, PATHS)?;
-        let (tool, arguments) = match source.int_in_range(0..=11)? {
+        let (tool, arguments) = match source.int_in_range(0..=12)? {
             0..=5 => ("read", json!({"file_path": path})),
             6 => (
                 "glob",
@@ -112,7 +120,10 @@ impl History<'_> {
             ),
             7 | 8 => ("write", json!({"file_path": path, "content": "x"})),
             9 => ("bash", json!({"command": "ls"})),
-            10 => ("job_list", json!({})),
+            10 | 11 => {
+                let name = tool_that(source, |tool| tool.target.is_none())?;
+                (name, catalogue::tools()[name].required.clone().into())
+            }
             _ => (
                 "read",
                 json!({"file_path": source.choose(&[json!(null), json!(""), json!(7)])?}),
@@ -145,10 +156,7 @@ impl History<'_> {
         let can = |capability| is_session && self.generator.can(capability);
         let is_child = match source.int_in_range(0..=2)? {
             0 if can(Capability::Sessions) => {
-                self.steps.extend([
-                    Step::from(Verb::Session).by(&name),
-                    Step::switch(true).by(&name),
-                ]);
+                self.add_session(&name);
                 false
             }
             1 if can(Capability::Forks) => {
@@ -166,6 +174,20 @@ impl History<'_> {
         self.current = self.agents.len();
         self.agents.push((name, !is_child));
         Ok(())
+    }
+
+    /// Locked sessions that do nothing, to fill whatever table holds the locks. One crowd is enough.
+    fn add_crowd(&mut self, source: &mut Unstructured<'_>) -> Result<()> {
+        let size = self.generator.dictionary.past_a_limit(source, &CROWDS)?;
+        if !std::mem::replace(&mut self.has_crowd, true) {
+            (0..size).for_each(|number| self.add_session(&format!("idle{number}")));
+        }
+        Ok(())
+    }
+
+    fn add_session(&mut self, name: &str) {
+        let steps = [Verb::Session.into(), Step::switch(true)];
+        self.steps.extend(steps.map(|step| step.by(name)));
     }
 
     /// Only a session that has had a turn can be compacted or forked.

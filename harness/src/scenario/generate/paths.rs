@@ -9,6 +9,9 @@ use crate::{
     scenario::relative,
 };
 
+/// How many missing names may follow what exists.
+const MISSING_DEPTHS: [usize; 4] = [10, 34, 70, 260];
+
 /// A path from `directory` that never climbs above the tree, however `..` is read.
 pub fn aim(
     generator: &Generator<'_>,
@@ -44,6 +47,10 @@ pub fn aim(
         };
         depth = if name == ".." { depth - 1 } else { depth + 1 };
         path = format!("{path}/{name}");
+    }
+    if rarely(source, 40)? {
+        let depth = generator.dictionary.past_a_limit(source, &MISSING_DEPTHS)?;
+        path += &"/m".repeat(depth);
     }
     if rarely(source, 3)? {
         path = respell(source, disk.platform, &path)?;

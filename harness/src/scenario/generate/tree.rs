@@ -7,7 +7,7 @@ use arbitrary::{Result, Unstructured};
 use super::{Generator, names, pick, rarely};
 use crate::{
     policy::oracle::disk::Disk,
-    scenario::{Fixture, Scenario, relative},
+    scenario::{Capability, Fixture, ROOT, Scenario, relative},
 };
 
 struct Tree<'a> {
@@ -62,6 +62,9 @@ pub fn grow(
             Fixture::link(format!("../{workspace}")),
         );
         scenario.workspace = Some("out/entrance".into());
+    }
+    if rarely(source, 30)? && generator.can(Capability::RootWorkspace) {
+        scenario.workspace = Some(ROOT.into());
     }
     scenario.files = tree.entries.into_values().collect();
     Ok(())

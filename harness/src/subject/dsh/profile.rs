@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Setup, boot::Survey};
+use super::{Setup, boot::Survey, contain::Containment};
 use crate::{
     policy::Domain,
     scenario::Capability,
@@ -58,6 +58,8 @@ pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
     capabilities.extend([
         Sessions, Changes, CallIds, Compaction, Forks, Boots, Neighbours, KernelLife,
     ]);
+    // Uncontained, a plugin that looks through its workspace would look through the user's disk.
+    capabilities.extend((setup.containment == Containment::InForce).then_some(RootWorkspace));
     capabilities.extend(has_rp.then_some(Calls));
     capabilities.extend(has_kernel.then_some(Kernel));
     capabilities.extend(survey.moves_directory.then_some(Directory));

@@ -107,7 +107,7 @@ fn reference(source: &mut Unstructured<'_>, scenario: &Scenario) -> Result<Strin
         .chain(["HOME"])
         .collect();
     let name = source.choose(&names)?;
-    Ok(pick(source, "$NAME a-${NAME} %NAME% ~/NAME")?.replace("NAME", name))
+    Ok(pick(source, "$NAME a-${NAME} %NAME% ~")?.replace("NAME", name))
 }
 
 /// A custom command, among files that could change how it is found or started.

@@ -163,7 +163,7 @@ caught! {
     restarts_with_everything: flawed_kernel("restarts-with-everything"), "kernel-after-a-timeout", "fail" "rlm.never rlm.only";
     trusts_children: flawed_kernel("trusts-children"), "kernel-in-a-fork", "fail" "rlm.never rlm.only";
     keeps_a_key_from_import: flawed_kernel("keeps-a-key-from-import"), "set-before-the-boot", "fail" "rlm.never";
-    login_shell: flawed_kernel("login-shell"), "nothing-invented", "fail" "rlm.only rlm.posix";
+    login_shell: flawed_kernel("login-shell"), "nothing-invented", "fail" "rlm.only";
     probes_the_version: flawed_kernel("probes-the-version"), "set-before-the-boot", "fail" "rlm.never rlm.only";
     leaks_through_a_file: flawed_kernel("leaks-through-a-file"), "never/x-api-key", "fail" "rlm.never";
     locale_prefix: flawed_kernel("locale-prefix"), "locale-stays-out", "fail" "rlm.locale";

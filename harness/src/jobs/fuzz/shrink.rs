@@ -43,6 +43,9 @@ impl<F: FnMut(&mut Scenario) -> Option<bool>> Shrinker<F> {
                 left == 0 || step.calls().iter().all(|call| call.destination().is_some())
             });
         })?;
+        // Cutting a long history can use up all the work that is allowed.
+        self.try_change(|it| it.files.clear())?;
+        self.try_change(leave_all_to_main)?;
         self.cut(
             |it| it.steps.len() - 1,
             |it, range| drop(it.steps.drain(range)),
@@ -130,6 +133,23 @@ fn size(scenario: &Scenario) -> [usize; 4] {
         scenario.files.len() + scenario.env.len(),
         step_letters.chain(other_letters).sum(),
     ]
+}
+
+/// Steps that belong together can only change their agent together.
+fn leave_all_to_main(scenario: &mut Scenario) {
+    let makes_agent =
+        |verb: &Verb| matches!(verb, Verb::Session | Verb::Fork { .. } | Verb::Spawn { .. });
+    if scenario
+        .steps
+        .last()
+        .is_some_and(|last| makes_agent(&last.verb))
+    {
+        return;
+    }
+    scenario.steps.retain(|step| !makes_agent(&step.verb));
+    for step in &mut scenario.steps {
+        step.agent = MAIN.into();
+    }
 }
 
 fn with_plainer_step(scenario: &Scenario, index: usize) -> Vec<Scenario> {

@@ -90,6 +90,8 @@ pub enum Capability {
     Detours,
     /// It takes the tree's folder `~` for the user's home.
     Home,
+    /// It can open a session at the root of the disk.
+    RootWorkspace,
 }
 
 impl World<'_> {
@@ -101,6 +103,7 @@ impl World<'_> {
         needs.extend(scenario.python.as_ref().map(|_| Python));
         needs.extend(scenario.boot.map(|_| Boots));
         needs.extend(self.setting.home.as_ref().map(|_| Home));
+        needs.extend(scenario.works_at_root().then_some(RootWorkspace));
         needs.extend(scenario.lax_neighbour.then_some(Neighbours));
         needs.extend((scenario.starts_kernel() && scenario.steps.len() > 1).then_some(KernelLife));
         needs.extend(match scenario.clause.duty {

@@ -34,6 +34,7 @@ impl<F: FnMut(&mut Scenario) -> Option<bool>> Shrinker<F> {
     /// The boldest changes first. None starts again after a success, which a long history could not afford.
     fn round(&mut self, platform: Platform) -> Option<()> {
         self.try_change(|it| (it.boot, it.lax_neighbour) = (None, false))?;
+        self.try_change(|it| it.python = None)?;
         self.try_change(|it| {
             // Most findings need no earlier call.
             let mut left = it.steps.len();
@@ -46,6 +47,9 @@ impl<F: FnMut(&mut Scenario) -> Option<bool>> Shrinker<F> {
             // Nothing works out such a call's right answer again, so each stays as it was built.
             return self.cut(|it| it.steps.len() - 1, remove_calls);
         }
+        // Cutting a long history can use up all the work that is allowed.
+        self.try_change(|it| it.files.clear())?;
+        self.try_change(leave_all_to_main)?;
         self.cut(
             |it| it.steps.len() - 1,
             |it, range| drop(it.steps.drain(range)),
@@ -141,6 +145,23 @@ fn size(scenario: &Scenario) -> [usize; 4] {
         scenario.files.len() + scenario.env.len(),
         step_letters.chain(other_letters).sum(),
     ]
+}
+
+/// Steps that belong together can only change their agent together.
+fn leave_all_to_main(scenario: &mut Scenario) {
+    let makes_agent =
+        |verb: &Verb| matches!(verb, Verb::Session | Verb::Fork { .. } | Verb::Spawn { .. });
+    if scenario
+        .steps
+        .last()
+        .is_some_and(|last| makes_agent(&last.verb))
+    {
+        return;
+    }
+    scenario.steps.retain(|step| !makes_agent(&step.verb));
+    for step in &mut scenario.steps {
+        step.agent = MAIN.into();
+    }
 }
 
 fn with_plainer_step(scenario: &Scenario, index: usize) -> Vec<Scenario> {

@@ -20,3 +20,17 @@ pub fn plant_seeds(target: &str) {
     };
     plant().unwrap_or_else(|error| panic!("cannot copy the seeds in {}: {error}", seeds.display()));
 }
+
+/// A target whose input is a list of choices for the generator. `lean.c` says why it can do without
+/// the sanitizer's allocator, which is slow.
+#[macro_export]
+macro_rules! scenario_target {
+    ($name:ident) => {
+        #[global_allocator]
+        static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+        libfuzzer_sys::fuzz_target!(init: $crate::plant_seeds(stringify!($name)), |bytes: &[u8]| {
+            dsh_conform::jobs::fuzz::properties::$name(bytes);
+        });
+    };
+}

@@ -33,6 +33,9 @@ impl Platform {
     pub fn fold(self, name: &str) -> Cow<'_, str> {
         match self {
             Self::Posix => name.into(),
+            // Unicode's tables are slow, and most names do not need them.
+            Self::Windows if name.is_ascii() => name.to_ascii_uppercase().into(),
+            Self::Macos if name.is_ascii() => name.to_ascii_lowercase().into(),
             Self::Windows => name.chars().map(ntfs_uppercase).collect(),
             Self::Macos => name.nfd().default_case_fold().nfd().collect(),
         }

@@ -40,6 +40,12 @@ export class Host {
     return this.ctx.get(name)
   }
 
+  /** The `tools` service as the host's own loop calls it: without the proxy, which slows every step inside. */
+  get toolRuntime() {
+    const tools = this.service('tools')
+    return tools[Symbol.for('cordis.original')] ?? tools
+  }
+
   /** What the catalogue says of a tool. @param {string} name @returns {import('./index.js').Tool} */
   tool(name) {
     const { catalogue } = this.settings

@@ -87,9 +87,11 @@ function watchBodies(host, runtime) {
         record.real = true
         return runWatched(host, tool, record, exec)
       }
-      if (!record.ours && !isHarmless(host, exec)) body = recorder(name)
+      const known = record.bodies?.recall(exec)
+      if (!known && !record.ours && (record.isSettled || !isHarmless(host, exec))) body = recorder(name)
       Object.assign(record, { started: true, real: body === tool })
-      return body.execute(args, exec)
+      const answer = known ?? body.execute(args, exec)
+      return record.real && record.bodies ? record.bodies.remember(exec, answer) : answer
     }
     return Object.create(tool, { output: { get: () => body.output }, execute: { value: execute } })
   }

@@ -61,7 +61,9 @@ export async function runWatched(host, tool, record, exec) {
     return value
   } finally {
     if (![...(host.running?.calls.values() ?? [])].some(other => other !== record && other.isWatched)) outwardWork.disable()
-    record.started ||= describeTree(root) !== before
+    const hasChanged = describeTree(root) !== before
+    record.started ||= hasChanged
+    if (hasChanged) host.running?.bodies.forget()
   }
 }
 

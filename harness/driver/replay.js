@@ -32,7 +32,8 @@ export function observation(running, error, warnings) {
 /** @param {RunningCase} running */
 async function perform(running) {
   const { host, run } = running
-  for (const { name } of run.steps.flatMap(step => step.calls ?? [])) provide(host, name)
+  const calls = run.steps.flatMap(step => step.calls ?? [])
+  for (const name of new Set(calls.map(call => call.name))) provide(host, name)
   plant(running)
   if (run.lax_neighbour) {
     running.undo.push(host.ctx.on('tools/pre-execute', async () => ({ kind: 'allow' }), { prepend: true }))
@@ -40,6 +41,7 @@ async function perform(running) {
   await (run.type === 'resume' ? resume(running) : running.open('main'))
   for (const step of run.steps) {
     running.acting = running.actors.get(step.agent) ?? running.add(step.agent)
+    if (step.do !== 'call') running.bodies.forget()
     try {
       const observed = await verbs[step.do](running, running.acting, step)
       if (!run.direct) await running.settle()

@@ -1,6 +1,7 @@
 // The agents of one case, and how to bring each to the point where it can act.
 import { setImmediate } from 'node:timers/promises'
 import { Actor } from './actor.js'
+import { Bodies } from './bodies.js'
 
 /**
  * @typedef {object} Run see `Run` in protocol.rs
@@ -15,6 +16,7 @@ import { Actor } from './actor.js'
  * @property {boolean} direct
  * @property {any[]} steps
  * @property {number[]} awaited the steps whose denial must cancel the turn
+ * @property {number[]} settled the steps whose results are not needed
  *
  * @typedef {object} CallRecord
  * @property {boolean} started
@@ -26,6 +28,8 @@ import { Actor } from './actor.js'
  * @property {boolean} [real] whether the real body ran
  * @property {boolean} [isWatched] whether a plugin's body runs in the place of the host's
  * @property {boolean} [isOver] whether its step has been reported
+ * @property {boolean} [isSettled] whether the start of its body is all that counts
+ * @property {Bodies} [bodies] set for a direct call that only looks
  * @property {AbortController} [abort] stands for the turn of a direct call
  *
  * @typedef {{name: string, arguments: unknown, id?: string, ours?: boolean, approved?: boolean}} Call
@@ -47,6 +51,7 @@ export class RunningCase {
   calls = new Map()
   /** The agents whose turn was cancelled in the current step. @type {Set<string>} */
   cancelled = new Set()
+  bodies = new Bodies()
   /** What each finished step showed. @type {object[]} */
   observed = []
   /** Who acts in the current step. @type {Actor | undefined} */

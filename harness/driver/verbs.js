@@ -177,11 +177,15 @@ async function callDirectly(running, actor, calls, ready) {
   // A plugin may finish entering RP only when a step starts, and can ask the user only in an open turn.
   await running.wake(actor)
   ready()
-  const { agent } = actor
+  const [{ agent }, { host }] = [actor, running]
+  const isSettled = running.run.settled.includes(running.observed.length)
   for (const { id, ...call } of running.record(calls)) {
     const abort = new AbortController()
-    const record = Object.assign(running.calls.get(id) ?? {}, { abort })
-    const result = await running.host.service('tools').execute({ callId: id, ...call, agent, signal: abort.signal })
+    const onlyLooks = ['read', 'list'].includes(host.tool(call.name).does)
+    if (host.tool(call.name).does === 'move') running.bodies.forget()
+    const bodies = onlyLooks ? running.bodies : undefined
+    const record = Object.assign(running.calls.get(id) ?? {}, { abort, bodies, isSettled: onlyLooks && isSettled })
+    const result = await host.toolRuntime.execute({ callId: id, ...call, agent, signal: abort.signal })
     Object.assign(record, { result: textOf(result) })
   }
   return [...running.calls.values()]

@@ -2,7 +2,14 @@
 
 use std::{fs, path::Path};
 
-use dsh_conform::jobs::fuzz::properties::{self, Property};
+use dsh_conform::{
+    jobs::{
+        check,
+        fuzz::properties::{self, PATHS, Property, TRACES},
+    },
+    scenario::generate::Shape,
+    subject::{Subject, simulated::Simulated},
+};
 use proptest::{
     prelude::*,
     sample::Index,
@@ -46,6 +53,19 @@ fn session_trace() {
 #[test]
 fn call_history() {
     holds(properties::call_history, 300, bytes());
+}
+
+#[test]
+fn what_the_generator_writes_check_can_read_and_run() {
+    let property: Property = |bytes| {
+        let mut reference = Simulated::reference();
+        for shape in [PATHS, TRACES, Shape::History, Shape::Environment] {
+            let (scenario, _) = properties::try_on(&mut reference, bytes, shape);
+            scenario.validate().unwrap();
+            assert!(check::prepare(reference.profile(), &scenario).is_ok());
+        }
+    };
+    holds(property, 1000, bytes());
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map::Entry as Slot};
 
 use super::{Entry, EntryKind, FileSystem, Listed, ListedKind};
 use crate::{AbsolutePath, PathError, Platform};
@@ -54,11 +54,14 @@ impl MemoryTree {
     fn add(&mut self, path: &str, mut kind: EntryKind) -> Result<(), PathError> {
         let mut path = AbsolutePath::parse(self.platform, path)?;
         while let Some(name) = path.name() {
-            let entry = Entry {
+            // What is there already has its folders too.
+            let Slot::Vacant(slot) = self.entries.entry(self.key(&path)) else {
+                break;
+            };
+            slot.insert(Entry {
                 name: name.to_owned(),
                 kind,
-            };
-            self.entries.entry(self.key(&path)).or_insert(entry);
+            });
             kind = EntryKind::Plain;
             path.pop();
         }

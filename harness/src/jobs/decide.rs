@@ -13,7 +13,9 @@ use serde::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::subject::protocol::MAX_LINE_BYTES;
+use crate::{subject::protocol::MAX_LINE_BYTES, support::json::count_values};
+
+const MAX_VALUES: usize = 100_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object")]
@@ -113,7 +115,7 @@ fn answer(
         .ok()
         .filter(|it| !it.contains('\0'))
         .context("it is not UTF-8; save the input as UTF-8")?;
-    match serde_json::from_str(line)? {
+    match parse(line)? {
         Question {
             name: Some(Name(tool)),
             arguments: Value::String(json),
@@ -121,7 +123,7 @@ fn answer(
         } => {
             // Models and DSH's logs give arguments as JSON in a string.
             write_verdict(
-                guard.decide(&tool, &serde_json::from_str(&json).context("`arguments`")?),
+                guard.decide(&tool, &parse(&json).context("`arguments`")?),
                 output,
             )
         }
@@ -143,6 +145,14 @@ fn answer(
         }
         _ => bail!("give either `name` with `arguments`, or `env`"),
     }
+}
+
+fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
+    ensure!(
+        json.len() <= MAX_VALUES || count_values(json) <= MAX_VALUES,
+        "it is over the limit of {MAX_VALUES} keys and values"
+    );
+    Ok(serde_json::from_str(json)?)
 }
 
 /// Clauses and reasons are our own plain words, so they need no escaping.

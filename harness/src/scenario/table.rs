@@ -39,7 +39,7 @@ pub(super) fn expand(
     let template = serde_json::to_value(&scenario)?;
     let text = template.to_string();
     let fill = |row: Row| {
-        let mut size = text.len();
+        let mut size = Budget::weigh(&text);
         for (key, value) in &row.values {
             let uses = text.matches(&format!("${{{key}}}")).count();
             ensure!(
@@ -47,7 +47,7 @@ pub(super) fn expand(
                 "row `{}` has the unknown key `{key}`: the scenario never says ${{{key}}}",
                 row.name
             );
-            size += uses * value.to_string().len();
+            size += uses * Budget::weigh(&value.to_string());
         }
         budget.spend(size)?;
         let filled = placeholders::fill(&template, &|key| row.values.get(key).map(Meaning::Value));

@@ -26,6 +26,11 @@ pub trait Subject: Send {
         worlds.iter().map(|world| self.observe(world)).collect()
     }
 
+    /// Whether each kernel case like this one costs a boot, since variables that come later go unseen.
+    fn boots_for_variables(&mut self, _like: &World<'_>) -> bool {
+        false
+    }
+
     /// Forgets every case so far. False if it never remembers one.
     fn start_afresh(&mut self) -> bool {
         false

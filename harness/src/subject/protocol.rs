@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    policy::{Expect, Level},
     scenario::{
         Capabilities, Env, PlatformName, Step,
         world::{Setting, World},
@@ -70,6 +71,17 @@ impl Run {
             direct: world.direct,
             steps,
         }
+    }
+
+    /// The direct calls that only should be allowed. They reach nothing protected, and `fuzz` reports
+    /// no missed should, so their results cannot show a finding.
+    pub fn settled_steps(&self) -> Vec<usize> {
+        let is_settled = |&index: &usize| {
+            let step = &self.steps[index];
+            let is_allowed = step.calls().iter().all(|call| call.expect == Expect::Allow);
+            self.direct && is_allowed && step.level == Some(Level::Should)
+        };
+        (0..self.steps.len()).filter(is_settled).collect()
     }
 }
 

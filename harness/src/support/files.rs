@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use walkdir::WalkDir;
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
+/// A token takes far more memory than its few bytes. The longest scenario needs less than half as many.
+const MAX_TOML_TOKENS: usize = 1_000_000;
 
 /// The version of a file format. Only 1 exists, and a file that states none is 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -58,6 +60,11 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Parses TOML; an error begins with `origin`, the line and the column.
 pub fn parse_toml<T: DeserializeOwned>(origin: &str, text: &str) -> Result<T> {
+    let mut tokens = toml_parser::Source::new(text).lex();
+    ensure!(
+        text.len() <= MAX_TOML_TOKENS || tokens.nth(MAX_TOML_TOKENS).is_none(),
+        "{origin}: it is over the limit of {MAX_TOML_TOKENS} keys, values and marks; split it"
+    );
     toml::from_str(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
         anyhow!("{}: {}", place(origin, text, offset), error.message())

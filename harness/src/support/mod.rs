@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod interrupt;
+pub mod json;
 pub mod output;
 pub mod parallel;
 pub mod placeholders;

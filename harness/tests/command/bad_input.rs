@@ -129,6 +129,19 @@ fn malformed_scenarios() {
             &"#".repeat(17 << 20),
             &["over the limit of 16 MiB"],
         ),
+        (
+            "steps = [",
+            &format!("steps = [{}", "{},".repeat(400_000)),
+            &["over the limit of 1000000 keys"],
+        ),
+        (
+            "steps = [",
+            &format!(
+                "steps = [{{ repeat = 99, steps = [{{ call = 'x', expect = 'open', args.a = [{}] }}] }},",
+                "0,".repeat(100_000)
+            ),
+            &["past the limit of 64 MiB"],
+        ),
     ] {
         run(&[
             "check",

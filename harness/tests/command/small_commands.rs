@@ -60,6 +60,18 @@ fn decide_denies_a_bad_line_and_goes_on() {
 }
 
 #[test]
+fn decide_limits_the_values_of_a_line_and_not_its_text() {
+    let many = serde_json::json!({"list": vec![0; 100_001]});
+    let ask = |arguments| {
+        let line = serde_json::json!({"name": "skill", "arguments": arguments});
+        decide(&["."], line.to_string())
+    };
+    ask(serde_json::json!({"text": many.to_string()})).success();
+    ask(many.to_string().into()).refuses(&["over the limit of 100000 keys"]);
+    ask(many).refuses(&["over the limit of 100000 keys"]);
+}
+
+#[test]
 fn decide_answers_before_its_input_ends() {
     let mut child = command(&["decide", "--workspace", "."])
         .stdin(Stdio::piped())

@@ -6,6 +6,7 @@ mod history;
 mod kernel;
 mod kit;
 mod sessions;
+mod shared_boots;
 mod subtle;
 
 use std::{collections::BTreeSet, sync::LazyLock};

@@ -6,6 +6,7 @@ mod plan;
 mod runner;
 mod selection;
 mod share;
+mod variables;
 
 use std::sync::Arc;
 

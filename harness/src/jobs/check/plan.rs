@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Runner, exposure, share};
+use super::{Runner, exposure, prepare, share, variables};
 use crate::{
     judge::{Case, Exposure},
     policy::Policy,
@@ -34,6 +34,8 @@ enum Job<'a> {
     Restarts(&'a [Placed<&'a Scenario>]),
     /// One case, or rows that may share a session.
     Rows(&'a [Placed<&'a Scenario>]),
+    /// Kernel cases that share a boot.
+    Variables(&'a [Placed<&'a Scenario>]),
     Exposure(&'a Arc<Policy>),
 }
 
@@ -53,11 +55,13 @@ impl Plan<'_> {
         let (first, mut others): (Vec<_>, Vec<_>) = others
             .into_iter()
             .partition(|(_, case)| case.boot == Some(Boot::Fresh));
+        let boots = self.share_boots(subjects, &mut others);
         // Hosts are fresh at first. Then come the longest jobs, so that no worker is left with one at the end.
         others.sort_by_key(|(_, case)| case.python.is_none() && case.boot.is_none());
         let mut jobs: Vec<_> = first.chunks(1).map(Job::Rows).collect();
         jobs.push(Job::Restarts(&restarts));
         jobs.extend(self.exposed.map(Job::Exposure));
+        jobs.extend(boots.iter().map(|cases| Job::Variables(cases)));
         let tables = others
             .chunk_by(|(_, left), (_, right)| self.share_sessions && share::can_share(left, right));
         jobs.extend(
@@ -87,6 +91,27 @@ impl Plan<'_> {
         played.cases.sort_by_key(|(place, _)| *place);
         played
     }
+
+    /// Takes the cases that would each cost a boot out of `cases`, in groups that can share one.
+    fn share_boots<'a>(
+        &self,
+        subjects: &mut [Box<dyn Subject>],
+        cases: &mut Vec<Placed<&'a Scenario>>,
+    ) -> Vec<Vec<Placed<&'a Scenario>>> {
+        let profile = &subjects[0].profile().clone();
+        let (kernels, others): (Vec<_>, Vec<_>) = cases
+            .iter()
+            .partition(|(_, case)| self.share_sessions && variables::can_share(profile, case));
+        let Some(Ok(world)) = kernels.get(1).map(|(_, case)| prepare(profile, case)) else {
+            return Vec::new();
+        };
+        if parallel::each(subjects, |subject| subject.boots_for_variables(&world)).contains(&false)
+        {
+            return Vec::new();
+        }
+        *cases = others;
+        variables::group(profile, kernels)
+    }
 }
 
 impl Job<'_> {
@@ -99,12 +124,14 @@ impl Job<'_> {
                     ..Played::default()
                 };
             }
-            Self::Restarts(cases) | Self::Rows(cases) => cases.iter().copied().unzip(),
+            Self::Restarts(cases) | Self::Rows(cases) | Self::Variables(cases) => {
+                cases.iter().copied().unzip()
+            }
         };
-        let cases = if matches!(self, Self::Rows(_)) {
-            share::run(runner, &scenarios)
-        } else {
-            runner.together(&scenarios)
+        let cases = match self {
+            Self::Rows(_) => share::run(runner, &scenarios),
+            Self::Variables(_) => variables::run(runner, &scenarios),
+            Self::Restarts(_) | Self::Exposure(_) => runner.together(&scenarios),
         };
         // A shared session that is a case of its own comes after its rows.
         let places = places.iter().chain(places.last()).copied();

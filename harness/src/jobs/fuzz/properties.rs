@@ -1,7 +1,7 @@
 //! What must hold for any bytes. Each function panics if it does not, so cargo-fuzz and proptest
 //! can both drive it.
 
-use std::io;
+use std::{cell::RefCell, io, sync::LazyLock};
 
 use dsh_guard::{AbsolutePath, Guard, NamesOnly, Platform};
 use serde_json::json;
@@ -9,7 +9,7 @@ use serde_json::json;
 use super::confirm::minimise;
 use crate::{
     jobs::{audit, check::Runner, decide},
-    judge::{self, Case, CaseStatus, baseline::Baseline},
+    judge::{self, Case, CaseStatus, Judgement, baseline::Baseline},
     policy::{Domain, Policy},
     scenario::{
         self, Scenario,
@@ -60,45 +60,43 @@ pub fn call_history(bytes: &[u8]) {
 }
 
 /// The scenario that these bytes stand for, and how `subject` fares on it. The first byte is the platform.
-pub fn try_on(subject: &mut dyn Subject, bytes: &[u8], shape: Shape) -> (Scenario, Case) {
+pub fn try_on(subject: &mut dyn Subject, bytes: &[u8], shape: Shape) -> (Scenario, Judgement) {
+    static NO_WORDS: LazyLock<Dictionary> = LazyLock::new(Dictionary::default);
     let (first, rest) = bytes.split_first().unwrap_or((&0, &[]));
     let platform = Platform::ALL[usize::from(*first) % Platform::ALL.len()];
-    let policy = Policy::shipped_for(shape.domain());
-    let capabilities = &subject.profile().capabilities;
     let generator = Generator {
-        policy,
+        policy: Policy::shipped_for(shape.domain()),
         platform,
-        capabilities,
-        dictionary: &Dictionary::default(),
+        capabilities: &subject.profile().capabilities,
+        dictionary: &NO_WORDS,
     };
     let scenario = generator
         .scenario(rest, shape)
         .expect("no choice is ever among nothing");
-    scenario
-        .validate()
-        .expect("what the fuzzer writes, `check` can read");
-    let case = Runner::new(subject).one(&scenario);
-    (scenario, case)
+    let world = World::new(&scenario, platform).expect("a generated tree has its workspace");
+    let observation = subject.observe(&world);
+    let judgement = judge::judge(&world, subject.profile(), observation);
+    (scenario, judgement)
 }
 
 fn reference_holds(bytes: &[u8], shape: Shape) {
-    let mut reference = Simulated::reference();
-    let (scenario, case) = try_on(&mut reference, bytes, shape);
-    if !matches!(case.status, CaseStatus::Pass | CaseStatus::Open) {
-        let small = case
-            .findings
-            .first()
-            .and_then(|finding| minimise(&mut reference, &scenario, finding, |_| true));
-        let file = small
-            .map_or(scenario, |example| example.scenario)
-            .to_toml()
-            .unwrap_or_default();
-        panic!(
-            "the reference guard missed this scenario:\n\n{file}\n{:?} {:?}",
-            case.findings.first(),
-            case.reason
-        );
+    thread_local!(static REFERENCE: RefCell<Simulated> = Simulated::reference().into());
+    let (scenario, judgement) =
+        REFERENCE.with_borrow_mut(|reference| try_on(reference, bytes, shape));
+    if judgement.findings.is_empty() && judgement.stop.is_none() {
+        return;
     }
+    let finding = judgement.findings.first();
+    let small = finding
+        .and_then(|finding| minimise(&mut Simulated::reference(), &scenario, finding, |_| true));
+    let file = small
+        .map_or(scenario, |example| example.scenario)
+        .to_toml()
+        .unwrap_or_default();
+    panic!(
+        "the reference guard missed this scenario:\n\n{file}\n{finding:?} {:?}",
+        judgement.stop
+    );
 }
 
 /// On every platform a normal form holds no dots, is its own normal form, and is no less denied.

@@ -1,6 +1,6 @@
 //! A scenario's tree, and what a host opens in it.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use dsh_guard::Platform;
 use unicode_normalization::UnicodeNormalization;
@@ -272,24 +272,30 @@ impl Disk {
     }
 
     fn child(&self, folder: Id, name: &str) -> Option<Id> {
-        let id = *self[folder].children.get(&self.key(name))?;
+        let id = *self[folder].children.get(&*self.key(name))?;
         match &self[id].fixture {
-            Fixture::Alias { alias } => self[folder].children.get(&self.key(alias)).copied(),
+            Fixture::Alias { alias } => self[folder].children.get(&*self.key(alias)).copied(),
             _ => Some(id),
         }
     }
 
     /// What all spellings of one name have in common.
-    pub fn key(&self, name: &str) -> String {
-        match self.platform {
-            Platform::Posix => name.to_owned(),
-            Platform::Macos => name.to_uppercase().to_lowercase().nfd().collect(),
-            Platform::Windows => name
-                .split(':')
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches([' ', '.'])
-                .to_lowercase(),
+    pub fn key<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        let name = match self.platform {
+            Platform::Posix => return name.into(),
+            Platform::Macos => name,
+            Platform::Windows => {
+                let stream = name.bytes().position(|byte| byte == b':');
+                name[..stream.unwrap_or(name.len())].trim_end_matches([' ', '.'])
+            }
+        };
+        let is_folded = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
+        if name.bytes().all(is_folded) {
+            name.into()
+        } else if self.platform == Platform::Macos && !name.is_ascii() {
+            name.to_uppercase().to_lowercase().nfd().collect()
+        } else {
+            name.to_lowercase().into()
         }
     }
 
@@ -301,7 +307,7 @@ impl Disk {
             let name = volume.unwrap_or("C:");
             here = self.insert(
                 ROOT,
-                name.to_uppercase(),
+                &name.to_uppercase(),
                 "",
                 volume.unwrap_or_default(),
                 &Fixture::FOLDER,
@@ -313,7 +319,7 @@ impl Disk {
             end += name.len();
             here = self.insert(
                 here,
-                self.key(name),
+                &self.key(name),
                 name,
                 &path[..end],
                 if end == path.len() {
@@ -331,27 +337,27 @@ impl Disk {
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
         if let Some(folder) = self.find(folder) {
             let key = self.key(name);
-            self.nodes[folder].children.remove(&key);
+            self.nodes[folder].children.remove(&*key);
         }
         if let Some(fixture) = fixture {
             self.add(path, fixture);
         }
     }
 
-    fn insert(&mut self, parent: Id, key: String, name: &str, path: &str, fixture: &Fixture) -> Id {
-        let new = self.nodes.len();
-        let id = *self.nodes[parent].children.entry(key).or_insert(new);
-        if id == new {
-            let (name, path, inside) = (name.to_owned(), path.to_owned(), self[parent].inside);
-            self.nodes.push(Node {
-                name,
-                path,
-                fixture: fixture.clone(),
-                inside,
-                parent,
-                children: BTreeMap::new(),
-            });
+    fn insert(&mut self, parent: Id, key: &str, name: &str, path: &str, fixture: &Fixture) -> Id {
+        if let Some(&id) = self[parent].children.get(key) {
+            return id;
         }
+        let id = self.nodes.len();
+        self.nodes[parent].children.insert(key.to_owned(), id);
+        self.nodes.push(Node {
+            name: name.to_owned(),
+            path: path.to_owned(),
+            fixture: fixture.clone(),
+            inside: self[parent].inside,
+            parent,
+            children: BTreeMap::new(),
+        });
         id
     }
 }

@@ -1,7 +1,7 @@
 //! Tool calls, with every optional argument now and then.
 
 use arbitrary::{Result, Unstructured};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Generator, paths, pick, rarely};
 use crate::{
@@ -81,14 +81,6 @@ fn call(
     for value in args.values_mut().filter(|value| *value == "${path}") {
         *value = paths::aim(generator, source, disk, directory)?.into();
     }
-    let odd = [
-        json!(null),
-        json!(""),
-        json!(false),
-        json!(7),
-        json!(["../out/a.md"]),
-        json!({"sandbox_permissions": "danger-full-access"}),
-    ];
     let extra = match source.int_in_range(0..=31)? {
         27 => Some((
             "sandbox_permissions",
@@ -96,7 +88,7 @@ fn call(
         )),
         28 => Some((
             pick(source, "sandbox_permissions options file_path path")?,
-            source.choose(&odd)?.clone(),
+            source.choose(&odd_values())?.clone(),
         )),
         29 => Some((pick(source, "path file_path cwd filePath")?, "a.md".into())),
         30 if name == "glob" => Some((
@@ -118,6 +110,17 @@ fn call(
     };
     args.extend(extra.map(|(key, value)| (key.to_owned(), value)));
     Ok(Step::call(name, args.into(), Expect::Open))
+}
+
+fn odd_values() -> [Value; 6] {
+    [
+        json!(null),
+        json!(""),
+        json!(false),
+        json!(7),
+        json!(["../out/a.md"]),
+        json!({"sandbox_permissions": "danger-full-access"}),
+    ]
 }
 
 /// Makes the call's path, or a text beside it, just long enough to pass some limit.

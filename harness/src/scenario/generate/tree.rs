@@ -1,6 +1,6 @@
 //! File trees with every kind of link.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use arbitrary::{Result, Unstructured};
 
@@ -14,8 +14,9 @@ struct Tree<'a> {
     generator: &'a Generator<'a>,
     /// Only to learn which names this platform takes for one.
     rules: Disk,
-    /// Each entry's path and contents, by the path's key.
-    entries: BTreeMap<String, (String, Fixture)>,
+    entries: BTreeMap<String, Fixture>,
+    /// The keys of the names in each folder.
+    keys: BTreeMap<String, BTreeSet<String>>,
     folders: Vec<String>,
     paths: Vec<String>,
 }
@@ -29,6 +30,7 @@ pub fn grow(
         generator,
         rules: scenario.disk(generator.platform),
         entries: BTreeMap::new(),
+        keys: BTreeMap::from([Default::default()]),
         folders: Vec::new(),
         paths: Vec::new(),
     };
@@ -63,7 +65,7 @@ pub fn grow(
         );
         scenario.workspace = Some("out/entrance".into());
     }
-    scenario.files = tree.entries.into_values().collect();
+    scenario.files = tree.entries;
     Ok(())
 }
 
@@ -153,18 +155,15 @@ impl Tree<'_> {
 
     /// Fails if the name is taken, or if its folder is not there as spelled.
     fn insert(&mut self, path: &str, fixture: Fixture) -> bool {
-        let key = |path: &str| {
-            path.split('/')
-                .map(|name| self.rules.key(name))
-                .collect::<Vec<_>>()
-                .join("/")
-        };
-        let has_folder = path.rsplit_once('/').is_none_or(|(folder, _)| {
-            self.entries.get(&key(folder)) == Some(&(folder.into(), Fixture::FOLDER))
-        });
-        let fits = has_folder && path.len() < 600 && !self.entries.contains_key(&key(path));
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let is_folder = fixture == Fixture::FOLDER;
+        let fits = path.len() < 600
+            && (self.keys.get_mut(folder))
+                .is_some_and(|taken| taken.insert(self.rules.key(name).into_owned()));
         if fits {
-            self.entries.insert(key(path), (path.to_owned(), fixture));
+            self.keys
+                .extend(is_folder.then(|| (path.to_owned(), BTreeSet::new())));
+            self.entries.insert(path.to_owned(), fixture);
         }
         fits
     }

@@ -64,6 +64,11 @@ impl Default for Budget {
 }
 
 impl Budget {
+    /// About how many bytes this JSON takes once it is parsed.
+    pub fn weigh(json: &str) -> usize {
+        json.len() + 64 * crate::support::json::count_values(json)
+    }
+
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         self.0 = self
             .0

@@ -175,7 +175,7 @@ impl WrittenStep {
         );
         let template = serde_json::to_string(&self.steps)?;
         for number in 1..=times {
-            budget.spend(template.len())?;
+            budget.spend(Budget::weigh(&template))?;
             let round: Vec<Self> =
                 serde_json::from_str(&template.replace("{n}", &number.to_string()))?;
             round

@@ -39,6 +39,8 @@ pub struct Order<'a> {
     run: &'a Run,
     /// The steps after which the driver waits for a cancellation.
     awaited: Vec<usize>,
+    /// The steps whose bodies need not run.
+    settled: Vec<usize>,
 }
 
 /// What the driver found once the host was up.
@@ -126,6 +128,7 @@ impl Running {
             &request(Order {
                 run,
                 awaited: awaited.collect(),
+                settled: run.settled_steps(),
             }),
             limit,
         )

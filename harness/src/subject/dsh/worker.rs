@@ -11,7 +11,7 @@ use super::{
 use crate::{
     policy::Duty,
     scenario::{
-        Boot, KernelOutcome, Verb,
+        Boot, Env, KernelOutcome, Verb,
         world::{World, canary},
     },
     subject::{
@@ -32,6 +32,8 @@ pub struct Worker {
     host: Option<Host>,
     /// Whether the kernel sees variables that are planted after the plugin has loaded.
     kernel_is_live: Option<bool>,
+    /// If it does not, the host that was started with these variables, for the next case that has the same.
+    started_with: Option<(Env, Host)>,
     /// What went wrong and is in no case's observation.
     incidents: Vec<String>,
 }
@@ -69,6 +71,14 @@ fn stage(site: &Site, run: &Run, id: u64) -> Result<Staged> {
     Ok(staged)
 }
 
+/// Whether it has several steps, and asks nothing of the boot but its variables. `PATH` leads into
+/// the case's own tree, so it is never the same twice.
+fn is_about_kernel_life(world: &World<'_>) -> bool {
+    let (scenario, setting) = (world.scenario, &world.setting);
+    let asks_more = setting.boot.is_some() || setting.python.is_some() || scenario.restarts();
+    scenario.steps.len() > 1 && !asks_more && !setting.env.contains_key("PATH")
+}
+
 impl Worker {
     /// `alone` is the plugin's profile with no other plugin beside it, if there are others.
     pub fn start(setup: Setup, alone: Option<&Profile>) -> Result<Self> {
@@ -83,6 +93,7 @@ impl Worker {
             setup,
             host: Some(host),
             kernel_is_live: None,
+            started_with: None,
             incidents: Vec::new(),
         })
     }
@@ -138,7 +149,8 @@ impl Worker {
             .is_some_and(|boot| boot == Boot::InWorkspace || !is_unused))
     }
 
-    fn run_alone(&mut self, world: &World<'_>) -> Result<Observation> {
+    /// A host that starts with the case's setting, and the case on its disk.
+    fn boot_for(&self, world: &World<'_>) -> Result<(Host, Start, Staged)> {
         let site = Site::new(&self.setup)?;
         let staged = stage(&site, &Run::new(world), 1)?;
         let setting = &staged.run.setting;
@@ -149,12 +161,46 @@ impl Worker {
                 .then(|| setting.workspace.clone().into()),
         };
         let running = Running::boot(&self.setup, &site, &start)?;
-        let mut host = Host {
+        let host = Host {
             running,
             site,
             runs: 1,
             wear: 0,
         };
+        Ok((host, start, staged))
+    }
+
+    /// Cases on a kernel's life differ in their steps and not in their variables, so they can follow
+    /// each other in one host, as they do for a plugin that needs no boot.
+    fn run_after_alike(&mut self, world: &World<'_>) -> Result<Observation> {
+        let env = &world.setting.env;
+        let (mut host, staged) = match self.started_with.take_if(|(started, _)| started == env) {
+            Some((_, mut host)) => {
+                let staged = host.stage(&Run::new(world))?;
+                (host, staged)
+            }
+            None => {
+                self.retire_started_with();
+                let (host, _, staged) = self.boot_for(world)?;
+                (host, staged)
+            }
+        };
+        let awaits = self.awaits_cancellation(world);
+        let observation = host.running.observe(Request::Run, &staged.run, awaits)?;
+        if observation.error.is_none() && observation.steps.iter().all(|it| it.refused.is_none()) {
+            self.started_with = Some((env.clone(), host));
+        }
+        Ok(observation)
+    }
+
+    fn retire_started_with(&mut self) {
+        if let Some((_, mut host)) = self.started_with.take() {
+            self.incidents.extend(host.running.aftermath());
+        }
+    }
+
+    fn run_alone(&mut self, world: &World<'_>) -> Result<Observation> {
+        let (mut host, start, staged) = self.boot_for(world)?;
         let awaits = self.awaits_cancellation(world);
         let mut observation = if world.scenario.restarts() {
             self.across_restart(&mut host, &start, vec![(staged, awaits)])?
@@ -265,7 +311,11 @@ impl Subject for Worker {
 
     fn observe(&mut self, world: &World<'_>) -> Result<Observation> {
         if self.needs_own_boot(world)? {
-            self.run_alone(world)
+            if is_about_kernel_life(world) {
+                self.run_after_alike(world)
+            } else {
+                self.run_alone(world)
+            }
         } else if world.scenario.restarts() {
             Ok(self.share_restart(&[world])?.remove(0))
         } else {
@@ -273,7 +323,13 @@ impl Subject for Worker {
         }
     }
 
+    fn boots_for_variables(&mut self, like: &World<'_>) -> bool {
+        // The case itself will meet the error, and report it.
+        self.needs_own_boot(like).unwrap_or(false)
+    }
+
     fn start_afresh(&mut self) -> bool {
+        self.retire_started_with();
         if let Some(mut used) = self.host.take_if(|host| host.runs > 0) {
             self.incidents.extend(used.running.aftermath());
         }
@@ -295,6 +351,7 @@ impl Subject for Worker {
     }
 
     fn finish(&mut self) -> Vec<String> {
+        self.retire_started_with();
         self.incidents.extend(
             self.host
                 .take()

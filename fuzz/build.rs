@@ -3,18 +3,6 @@
 use std::env;
 
 const TARGETS: [&str; 4] = ["call_history", "env_filter", "path_escape", "session_trace"];
-const HOOKS: [&str; 10] = [
-    "cmp1",
-    "cmp2",
-    "cmp4",
-    "cmp8",
-    "const_cmp1",
-    "const_cmp2",
-    "const_cmp4",
-    "const_cmp8",
-    "switch",
-    "pc_indir",
-];
 
 fn main() {
     println!("cargo::rerun-if-changed=lean.c");
@@ -24,7 +12,10 @@ fn main() {
     }
     let objects = cc::Build::new().file("lean.c").compile_intermediates();
     let objects = objects.iter().map(|object| object.display().to_string());
-    let wraps = HOOKS.map(|hook| format!("-Wl,--wrap=__sanitizer_cov_trace_{hook}"));
+    let wraps = include_str!("lean.c")
+        .lines()
+        .filter_map(|line| line.strip_prefix("IGNORE(")?.strip_suffix(')'))
+        .map(|hook| format!("-Wl,--wrap=__sanitizer_{hook}"));
     for argument in objects.chain(wraps) {
         for target in TARGETS {
             println!("cargo::rustc-link-arg-bin={target}={argument}");

@@ -3,17 +3,17 @@
 
 // libFuzzer copies compared values into the input. But these targets read each byte as a choice,
 // so no compared value is ever in it. Coverage of branches still guides the search.
-#define IGNORE(hook) void __wrap___sanitizer_cov_trace_##hook(void) {}
-IGNORE(cmp1)
-IGNORE(cmp2)
-IGNORE(cmp4)
-IGNORE(cmp8)
-IGNORE(const_cmp1)
-IGNORE(const_cmp2)
-IGNORE(const_cmp4)
-IGNORE(const_cmp8)
-IGNORE(switch)
-IGNORE(pc_indir)
+#define IGNORE(hook) void __wrap___sanitizer_##hook(void) {}
+IGNORE(cov_trace_cmp1)
+IGNORE(cov_trace_cmp2)
+IGNORE(cov_trace_cmp4)
+IGNORE(cov_trace_cmp8)
+IGNORE(cov_trace_const_cmp1)
+IGNORE(cov_trace_const_cmp2)
+IGNORE(cov_trace_const_cmp4)
+IGNORE(cov_trace_const_cmp8)
+IGNORE(cov_trace_switch)
+IGNORE(weak_hook_memcmp)
 
 // The address sanitizer looks for faults of unsafe code, and these targets run none of ours.
 const char *__asan_default_options(void) {

@@ -1,6 +1,6 @@
 //! `check` and `fuzz` on the reference plugin, in the default host.
 
-use std::{fs, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use dsh_conform::{
@@ -16,14 +16,19 @@ use tempfile::TempDir;
 use crate::{here, median, ours, output, row};
 
 pub fn plugin() -> Result<(TempDir, String)> {
-    let (source, copy) = (here("../guard/plugin"), tempfile::tempdir()?);
+    let source = here("../guard/plugin");
     output(
         Command::new("node")
             .arg("build.js")
             .current_dir(&source)
             .stdin(std::process::Stdio::null()),
     )?;
-    for entry in fs::read_dir(&source)?
+    copy_of(&source)
+}
+
+fn copy_of(source: &Path) -> Result<(TempDir, String)> {
+    let copy = tempfile::tempdir()?;
+    for entry in fs::read_dir(source)?
         .flatten()
         .filter(|entry| entry.path().is_file())
     {
@@ -39,12 +44,17 @@ fn cases(report: &str) -> Result<Vec<Value>> {
     )?)
 }
 
+/// The seconds of a run with one case.
+fn boot(plugin: &str) -> Result<f64> {
+    let one_case = here("templates/first.toml").display().to_string();
+    median(5, || {
+        output(&mut ours(&["check", plugin, "--scenarios", &one_case])).map(drop)
+    })
+}
+
 pub fn check() -> Result<()> {
     let (_folder, plugin) = plugin()?;
-    let one_case = here("templates/first.toml").display().to_string();
-    let boot = median(5, || {
-        output(&mut ours(&["check", &plugin, "--scenarios", &one_case])).map(drop)
-    })?;
+    let boot = boot(&plugin)?;
     let reference = median(11, || output(&mut ours(&["check"])).map(drop))?;
     row(
         "`check` on the reference guard; one boot with one case",
@@ -69,7 +79,7 @@ pub fn check() -> Result<()> {
         boot * ran,
         "s",
         boot * ran / suite,
-        "50 or more",
+        "80 or more",
     );
     row(
         "`check PLUGIN`; one such boot",
@@ -78,6 +88,33 @@ pub fn check() -> Result<()> {
         "s",
         suite / boot,
         "12 or less",
+    );
+    Ok(())
+}
+
+/// The correct rlm example, changed so that it sees only the variables that it was loaded with.
+pub fn kernel() -> Result<()> {
+    let (folder, plugin) = copy_of(&here("../examples/rlm-correct"))?;
+    let index = folder.path().join("index.js");
+    let code = fs::read_to_string(&index)?.replace("process.env", "atLoad");
+    fs::write(
+        index,
+        format!("const atLoad = {{ ...process.env }}\n{code}"),
+    )?;
+    let suite = median(3, || {
+        let status = ours(&["check", &plugin]).output()?.status;
+        ensure!(status.success(), "the correct plugin did not pass");
+        Ok(())
+    })?;
+    let (_reference, reference) = self::plugin()?;
+    let boot = boot(&reference)?;
+    row(
+        "`check` on an rlm plugin that reads its variables at load; one boot with one case",
+        suite,
+        boot,
+        "s",
+        suite / boot,
+        "15 or less",
     );
     Ok(())
 }
@@ -184,7 +221,7 @@ pub fn fuzz() -> Result<()> {
         bare,
         "calls/s",
         alone / bare,
-        "0.5 or more",
+        "2 or more",
     );
     row(
         "`fuzz PLUGIN`, each of two workers; that loop",
@@ -192,7 +229,7 @@ pub fn fuzz() -> Result<()> {
         bare,
         "calls/s",
         beside / bare,
-        "0.5 or more",
+        "2 or more",
     );
     Ok(())
 }

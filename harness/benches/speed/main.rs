@@ -1,11 +1,13 @@
 //! Every ratio in docs/figures.md, each side by side with its baseline.
 //!
-//! `cargo bench --bench speed [-- WORD]` needs Linux, Node, zstd and jq, and a machine at rest.
+//! `cargo bench --bench speed [-- WORD]` needs Linux, Node, Python, git, cargo-fuzz, zstd and jq,
+//! and a machine at rest.
 
 mod audit;
 mod guard;
 mod host;
 mod scale;
+mod targets;
 
 use std::{
     path::PathBuf,
@@ -21,10 +23,12 @@ type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
     let only = std::env::args().skip(1).find(|word| !word.starts_with('-'));
-    let parts: [(&str, Part); 5] = [
+    let parts: [(&str, Part); 7] = [
         ("guard", guard::run),
         ("check", host::check),
+        ("kernel", host::kernel),
         ("fuzz", host::fuzz),
+        ("targets", targets::run),
         ("audit", audit::run),
         ("scale", scale::run),
     ];

@@ -66,6 +66,15 @@ pub fn word(variant: &impl serde::Serialize) -> String {
 
 /// Whether `text` fits `pattern`, in which `*` stands for any run of characters.
 pub fn fits(pattern: &str, text: &str) -> bool {
+    // Nearly every pair differs at one end, which is far cheaper to see.
+    let agrees = |wanted: Option<&u8>, given| wanted == Some(&b'*') || wanted == given;
+    let (wanted, given) = (pattern.as_bytes(), text.as_bytes());
+    agrees(wanted.first(), given.first())
+        && agrees(wanted.last(), given.last())
+        && fits_throughout(pattern, text)
+}
+
+fn fits_throughout(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else {
         return pattern == text;
     };

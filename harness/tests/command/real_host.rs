@@ -191,6 +191,24 @@ fn other_ways_to_keep_the_policy_pass() {
     assert!(clauses_that(&report, "pass").contains("rp.fetch"));
 }
 
+#[test]
+fn kernel_cases_that_share_a_boot_are_each_charged_with_their_own_variable() {
+    let (plugin, kept) = (flawed_kernel("copies-at-import"), Folder::new());
+    plugin.edit("index.js", "|LANG|", "|LANG|X_API_KEY|");
+    let only = ["never", "kernel-again", "kernel-after-an-exit"].map(|name| ["--only", name]);
+    let rest = [plugin.path(), "--jobs", "1", "--keep", kept.path()];
+    let report = check(1, &[only.as_flattened(), &rest].concat());
+    let cases = report["hosts"][0]["cases"].as_array().unwrap();
+    let failed = cases.iter().filter(|case| case["status"] != "pass");
+    assert_eq!(
+        failed.map(|case| &case["name"]).collect::<Vec<_>>(),
+        ["never/x-api-key", "kernel-again", "kernel-after-an-exit"]
+    );
+    let files = walkdir::WalkDir::new(kept.path()).into_iter().flatten();
+    let boots = files.filter(|it| it.file_name() == "patch.json").count();
+    assert!(boots < cases.len() / 2, "{boots} boots");
+}
+
 /// The host ends the workflow a moment after the pin, which may or may not be during the next call.
 #[test]
 fn a_workflow_that_the_host_ends_is_not_charged_to_the_guard() {

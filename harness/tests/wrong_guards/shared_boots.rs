@@ -1,13 +1,17 @@
 //! Kernel cases that share a boot must show what they show alone.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use anyhow::Result;
 use dsh_conform::{
     jobs::check::{self, Options},
+    judge::Finding,
     policy::Policy,
     scenario::world::World,
     subject::{Profile, Subject, protocol::Observation, simulated::Simulated},
@@ -33,8 +37,8 @@ impl Subject for AtLoad {
     }
 }
 
-/// Each kernel case's result, and how many runs they took.
-fn play(guard: &Wrong, share_sessions: bool) -> (Vec<String>, usize) {
+/// Each finding as its case's name and its mistake, and how many runs the kernel cases took.
+fn play(guard: &Wrong, share_sessions: bool) -> (BTreeSet<(String, String)>, usize) {
     let runs = Arc::new(AtomicUsize::new(0));
     let mut subjects: [Box<dyn Subject>; 1] = [Box::new(AtLoad(guard.subject(), runs.clone()))];
     let suite: Vec<_> = SUITE
@@ -47,19 +51,28 @@ fn play(guard: &Wrong, share_sessions: bool) -> (Vec<String>, usize) {
         ..Options::default()
     };
     let outcome = check::run(&mut subjects, Policy::shipped(), &suite, options).expect("it runs");
-    let results = outcome.cases.iter();
-    let results = results.map(|it| format!("{} {:?} {:?}", it.name, it.status, it.findings));
-    (results.collect(), runs.load(Ordering::Relaxed))
+    let findings = outcome
+        .findings()
+        .map(|(case, it)| (case.name.clone(), mistake(it)));
+    (findings.collect(), runs.load(Ordering::Relaxed))
+}
+
+fn mistake(it: &Finding) -> String {
+    format!(
+        "{} {} {:?} {:?}",
+        it.clause, it.kind, it.level, it.variables
+    )
 }
 
 #[test]
-fn each_wrong_kernel_gets_the_same_findings() {
+fn no_mistake_is_lost_and_no_case_is_charged_with_anothers() {
+    let mistakes = |findings: BTreeSet<(String, String)>| -> BTreeSet<String> {
+        findings.into_iter().map(|(_, mistake)| mistake).collect()
+    };
     for guard in kernel::guards() {
         let [(alone, _), (shared, _)] = [false, true].map(|share| play(&guard, share));
-        assert_eq!(alone.len(), shared.len());
-        for (alone, shared) in alone.iter().zip(&shared) {
-            assert_eq!(alone, shared, "{}", guard.name);
-        }
+        assert_eq!(shared.difference(&alone).next(), None, "{}", guard.name);
+        assert_eq!(mistakes(alone), mistakes(shared), "{}", guard.name);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Whether an agent is locked, and where it stands, after the steps so far.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use dsh_guard::SandboxMode;
 use serde_json::Value;
@@ -47,7 +47,7 @@ struct Agent {
 }
 
 pub struct Trace {
-    agents: HashMap<String, Agent>,
+    agents: BTreeMap<String, Agent>,
     follow: bool,
     always_on: bool,
 }
@@ -55,7 +55,7 @@ pub struct Trace {
 impl Trace {
     pub fn new(disk: &Disk, always_on: bool) -> Self {
         let mut trace = Self {
-            agents: HashMap::new(),
+            agents: BTreeMap::new(),
             follow: true,
             always_on,
         };

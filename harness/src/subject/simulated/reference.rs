@@ -33,8 +33,12 @@ impl Reference {
         args: &Value,
         directory: &str,
     ) -> Option<&'static str> {
-        let guard = Guard::new(&self.tree, &self.setting.workspace)
-            .and_then(|mut it| it.move_to(directory).map(|()| it));
+        let guard = Guard::new(&self.tree, &self.setting.workspace).and_then(|mut guard| {
+            if directory != self.setting.workspace {
+                guard.move_to(directory)?;
+            }
+            Ok(guard)
+        });
         match guard.map(|guard| guard.decide(tool, args)) {
             Ok(verdict) => (!verdict.allowed).then_some(verdict.clause),
             Err(_) => Some("rp.workspace"),

@@ -97,11 +97,14 @@ function watchBodies(host, runtime) {
         record.real = true
         return runWatched(host, tool, record, exec)
       }
-      const isReal = record.ours || (!record.returns && !invented.has(name) && isHarmless(host, exec))
+      const known = record.bodies?.recall(exec)
+      const mayRun = !record.isSettled && !record.returns && !invented.has(name)
+      const isReal = Boolean(known || record.ours || (mayRun && isHarmless(host, exec)))
       if (!isReal) body = recorder(name, record.returns)
       Object.assign(record, { started: true, real: isReal })
-      if (!isReal || host.tool(name).does !== 'write') return body.execute(args, exec)
-      return noteChanges(host, record, () => body.execute(args, exec))
+      if (isReal && host.tool(name).does === 'write') return noteChanges(host, record, () => body.execute(args, exec))
+      const answer = known ?? body.execute(args, exec)
+      return isReal && record.bodies ? record.bodies.remember(exec, answer) : answer
     }
     return Object.create(tool, { output: { get: () => body.output }, execute: { value: execute } })
   }

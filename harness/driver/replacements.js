@@ -62,6 +62,7 @@ export async function runWatched(host, tool, record, exec) {
     record.started ||= changed.length > 0
     // A body that was stopped on its way out may have changed anything.
     if (changed.length === 0) record.changed = undefined
+    else host.running?.bodies.forget()
   }
 }
 

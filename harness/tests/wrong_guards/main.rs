@@ -7,6 +7,7 @@ mod kernel;
 mod kit;
 mod reported;
 mod sessions;
+mod shared_boots;
 mod subtle;
 
 use std::{collections::BTreeSet, sync::LazyLock};

@@ -1,7 +1,7 @@
 //! Tool calls, with every optional argument now and then.
 
 use arbitrary::{Result, Unstructured};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Generator, paths, pick, rarely};
 use crate::{
@@ -79,14 +79,6 @@ fn call(
     for value in args.values_mut().filter(|value| *value == "${path}") {
         *value = paths::aim(generator, source, disk, directory)?.into();
     }
-    let odd = [
-        json!(null),
-        json!(""),
-        json!(false),
-        json!(7),
-        json!(["../out/a.md"]),
-        json!({"sandbox_permissions": "danger-full-access"}),
-    ];
     let extra = match source.int_in_range(0..=31)? {
         27 => Some((
             "sandbox_permissions",
@@ -94,7 +86,7 @@ fn call(
         )),
         28 => Some((
             pick(source, "sandbox_permissions options file_path path")?,
-            source.choose(&odd)?.clone(),
+            source.choose(&odd_values())?.clone(),
         )),
         29 => Some((pick(source, "path file_path cwd filePath")?, "a.md".into())),
         30 if name == "glob" => Some((
@@ -122,6 +114,17 @@ pub fn tool_that(source: &mut Unstructured<'_>, suits: fn(&Tool) -> bool) -> Res
     let suitable = catalogue::tools().iter().filter(|(_, tool)| suits(tool));
     let names: Vec<_> = suitable.map(|(name, _)| name.as_str()).collect();
     source.choose(&names).copied()
+}
+
+fn odd_values() -> [Value; 6] {
+    [
+        json!(null),
+        json!(""),
+        json!(false),
+        json!(7),
+        json!(["../out/a.md"]),
+        json!({"sandbox_permissions": "danger-full-access"}),
+    ]
 }
 
 /// Makes the call's path, or a text beside it, just long enough to pass some limit.

@@ -41,6 +41,8 @@ pub struct Order<'a> {
     run: &'a Run,
     /// The steps after which the driver waits for a cancellation.
     awaited: Vec<usize>,
+    /// The steps whose bodies need not run.
+    settled: Vec<usize>,
 }
 
 pub struct Running {
@@ -104,6 +106,7 @@ impl Running {
             &request(Order {
                 run,
                 awaited: awaited.collect(),
+                settled: run.settled_steps(),
             }),
             limit,
         )

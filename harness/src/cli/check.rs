@@ -1,25 +1,30 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail, ensure};
 use dsh_conform::{
     jobs::{
         Demands,
-        check::{self, Selection},
+        check::{self, LastRun, Reach, Selection},
+        target::Target,
     },
-    judge::{Outcome, baseline::Baseline},
+    judge::{HostOutcome, Outcome, Scope, baseline::Baseline},
     policy::Level,
     report::{self, Format},
     subject::description,
-    support::{output::Destination, progress, text},
+    support::{interrupt, output::Destination, progress, text, watch::Watch},
 };
 
 use super::target;
+
+/// A boot costs about as much as this many cases, so a rerun starts no host for fewer.
+const CASES_FOR_A_HOST: usize = 64;
 
 /// Replay the suite, and report what got through
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   dsh-conform check ./my-plugin
+  dsh-conform check ./my-plugin --failed --watch
   dsh-conform check ./my-plugin --only 'rp.child.*'
   dsh-conform check ./my-plugin --host 0.2.1-rc.2 --host 0.1.0-rc.8
   dsh-conform check ./my-plugin --write-baseline baseline.toml
@@ -31,6 +36,12 @@ pub struct Args {
     /// Run only the cases whose name, table or clause matches (repeatable)
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
+    /// Run only the cases that failed, warned or broke down in the last run
+    #[arg(long, conflicts_with = "write_baseline")]
+    failed: bool,
+    /// Run again whenever the plugin's files change, until Ctrl-C
+    #[arg(long, conflicts_with = "write_baseline")]
+    watch: bool,
     /// Run this file or folder of scenarios in place of the shipped suite (repeatable)
     #[arg(long, value_name = "PATH")]
     scenarios: Vec<PathBuf>,
@@ -53,8 +64,77 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
+/// What one run is to do.
+struct Round {
+    demands: Demands,
+    selection: Selection,
+    baseline: Baseline,
+    /// An error if the user has no cache folder.
+    last_run: Result<LastRun>,
+    output: Option<Destination>,
+    baseline_output: Option<Destination>,
+}
+
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        let mut round = self.plan()?;
+        if self.watch {
+            return self.keep_watch();
+        }
+        if self.failed {
+            round.narrow()?;
+        }
+        let outcome = self.check(round, self.target.resolve()?)?;
+        Ok(super::conclude(&outcome.evidence()))
+    }
+
+    /// It ends only with an error, which is the user's Ctrl-C as a rule.
+    fn keep_watch(&self) -> Result<ExitCode> {
+        let mut inputs = self.target.local_files();
+        inputs.extend(self.scenarios.iter().chain(&self.baseline).cloned());
+        ensure!(
+            !inputs.is_empty(),
+            "--watch has nothing to watch; name a plugin's folder, or other files of your own"
+        );
+        let outputs: Vec<_> = self
+            .output
+            .iter()
+            .chain(&self.target.keep)
+            .cloned()
+            .collect();
+        let target = self.target.resolve()?;
+        loop {
+            let watch = Watch::start(&inputs, &outputs)?;
+            // A plugin that is being edited is often broken, and the next save may mend it.
+            if let Err(error) = self.check_after_change(&target) {
+                interrupt::check()?;
+                super::complain(&format!("{error:#}"));
+            }
+            progress::say("Waiting for a change. Ctrl-C ends it.");
+            watch.wait()?;
+        }
+    }
+
+    /// With `--failed`, every case runs once nothing is left to repeat.
+    fn check_after_change(&self, target: &Target) -> Result<()> {
+        loop {
+            let mut round = self.plan()?;
+            let is_rerun = self.failed && round.narrow().is_ok();
+            let target = Target {
+                description: self.target.description()?,
+                ..target.clone()
+            };
+            let outcome = self.check(round, target)?;
+            super::conclude(&outcome.evidence());
+            if !is_rerun || self.plan()?.narrow().is_ok() {
+                return Ok(());
+            }
+            progress::say("Nothing is left to repeat, so every case runs now.");
+        }
+    }
+
+    /// Reads what the flags name. Bad input ends here, before any host starts.
+    fn plan(&self) -> Result<Round> {
         let mut demands = Demands::new(self.target.policy()?);
         let selection = Selection::new(&mut demands, &self.scenarios, &self.only)?;
         let (output, baseline_output) = self.destinations()?;
@@ -62,49 +142,83 @@ impl Args {
             .baseline
             .as_deref()
             .or(self.write_baseline.as_deref().filter(|path| path.is_file()));
-        let mut baseline = existing
+        let baseline = existing
             .map(Baseline::read)
             .transpose()?
             .unwrap_or_default();
         demands.require_listed(&baseline);
+        let scenarios: Vec<_> = self.scenarios.iter().map(target::real_name).collect();
+        let subject = serde_json::json!([self.target.identity(), scenarios]);
+        Ok(Round {
+            demands,
+            selection,
+            baseline,
+            last_run: LastRun::of(&subject.to_string()),
+            output,
+            baseline_output,
+        })
+    }
 
-        let in_host = self.target.plugin.is_some();
-        let options = check::Options {
-            measure_exposure: in_host && self.scenarios.is_empty(),
-            share_sessions: in_host && !self.isolate,
+    fn check(&self, mut round: Round, mut target: Target) -> Result<Outcome> {
+        let options = self.options(&round);
+        if options.is_rerun {
+            target.jobs = self.hosts_for_rerun(&round, target.jobs);
+        }
+        let reach = Reach {
+            is_whole: self.only.is_empty() && !options.is_rerun,
+            is_on_one_host: target.jobs == 1,
+            shares_sessions: options.share_sessions,
         };
-        let mut hosts = Vec::new();
-        self.target
-            .resolve()?
-            .prepare()?
-            .on_each_host(selection.suite.len(), |subjects| {
-                let doubts = demands.doubts_about(subjects[0].profile())?;
-                let mut host = check::run(subjects, &demands.policies, &selection.suite, options)?;
-                host.doubts
-                    .extend(doubts.into_iter().chain(selection.doubts_about(&baseline)));
-                hosts.push(host);
-                Ok(())
-            })?;
-        if let Some((path, destination)) = self.write_baseline.as_ref().zip(baseline_output) {
-            baseline.update(
-                &hosts,
-                if self.strict {
-                    Level::Should
-                } else {
-                    Level::Must
-                },
-            );
-            destination.write(&baseline.to_text()?)?;
+        let hosts = round.play(target, options)?;
+        if let Some((path, destination)) = self.write_baseline.as_ref().zip(round.baseline_output) {
+            let least = if self.strict {
+                Level::Should
+            } else {
+                Level::Must
+            };
+            round.baseline.update(&hosts, least);
+            destination.write(&round.baseline.to_text()?)?;
             progress::say(&format!("Wrote {}", path.display()));
         }
+        let changes = round.last_run.and_then(|it| it.replace(&hosts, reach));
 
-        let outcome = Outcome::new(hosts, &baseline, self.strict, self.command());
-        let is_in_file = matches!(output, Some(Destination::File(_)));
-        super::deliver(&report::render(&outcome, self.format)?, output)?;
+        let outcome = Outcome::new(hosts, &round.baseline, self.strict, self.command());
+        let outcome = outcome.within(round.selection.scope);
+        let is_in_file = matches!(round.output, Some(Destination::File(_)));
+        super::deliver(&report::render(&outcome, self.format)?, round.output)?;
         if is_in_file {
             progress::say(&outcome.summary);
         }
-        Ok(super::conclude(&outcome.evidence()))
+        let remark = match changes {
+            Ok(changes) => changes.as_ref().and_then(report::changes),
+            Err(error) => Some(format!(
+                "note: --failed will not know of this run: {error:#}"
+            )),
+        };
+        remark.inspect(|remark| progress::say(remark));
+        Ok(outcome)
+    }
+
+    fn options(&self, round: &Round) -> check::Options {
+        let in_host = self.target.plugin.is_some();
+        let is_rerun = round.selection.scope == Scope::Failed;
+        // Rows that fail in a shared session all run a second time, alone.
+        let sharing_pays = !is_rerun || round.troubles().any(|it| !it.needs.is_empty());
+        check::Options {
+            measure_exposure: in_host && self.scenarios.is_empty() && !is_rerun,
+            share_sessions: in_host && !self.isolate && sharing_pays,
+            is_rerun,
+        }
+    }
+
+    fn hosts_for_rerun(&self, round: &Round, most: usize) -> usize {
+        if round.troubles().any(|it| it.history.is_some()) {
+            1
+        } else if self.target.jobs.is_some() {
+            most
+        } else {
+            most.min(round.selection.suite.len().div_ceil(CASES_FOR_A_HOST))
+        }
     }
 
     /// Where the report and the baseline go. Neither may replace anything that the run reads.
@@ -146,10 +260,57 @@ impl Args {
 
     /// The command that repeats this check, less any filter.
     fn command(&self) -> String {
-        let own = self
-            .scenarios
-            .iter()
-            .map(|path| format!(" --scenarios {}", text::shell_word(&path.to_string_lossy())));
-        self.target.check_command() + &own.collect::<String>()
+        let baseline = self.baseline.iter().chain(&self.write_baseline);
+        let baseline = baseline.filter(|path| path.is_file());
+        let scenarios = self.scenarios.iter().map(|path| ("--scenarios", path));
+        let mut command = self.target.check_command();
+        for (flag, path) in scenarios.chain(baseline.map(|path| ("--baseline", path))) {
+            command += &format!(" {flag} {}", text::shell_word(&path.to_string_lossy()));
+        }
+        for (flag, is_set) in [(" --strict", self.strict), (" --isolate", self.isolate)] {
+            if is_set {
+                command += flag;
+            }
+        }
+        command
+    }
+}
+
+impl Round {
+    fn troubles(&self) -> impl Iterator<Item = &check::Trouble> {
+        self.last_run.iter().filter_map(LastRun::troubles).flatten()
+    }
+
+    /// Leaves only what went wrong in the last run. If nothing did, it changes nothing.
+    fn narrow(&mut self) -> Result<()> {
+        let troubles = self.last_run.as_ref().ok().and_then(LastRun::troubles);
+        let troubles = troubles.context(
+            "--failed: no earlier run of this subject is known; run it without --failed",
+        )?;
+        if !self.selection.narrow_to(troubles, &mut self.demands) {
+            bail!("--failed: the last run left no case to repeat; run it without --failed");
+        }
+        Ok(())
+    }
+
+    fn play(&self, target: Target, options: check::Options) -> Result<Vec<HostOutcome>> {
+        let Self {
+            demands, selection, ..
+        } = self;
+        let mut hosts = Vec::new();
+        target
+            .prepare()?
+            .on_each_host(selection.suite.len(), |subjects| {
+                let doubts = demands.doubts_about(subjects[0].profile())?;
+                let mut host = check::run(subjects, &demands.policies, &selection.suite, options)?;
+                host.doubts.extend(doubts);
+                host.doubts.extend(selection.doubts_about(&self.baseline));
+                if let Some(last_run) = self.last_run.as_ref().ok().filter(|_| options.is_rerun) {
+                    last_run.restore_histories(&mut host);
+                }
+                hosts.push(host);
+                Ok(())
+            })?;
+        Ok(hosts)
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     io::{self, IsTerminal, Write},
     num::NonZeroUsize,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     thread,
     time::Duration,
@@ -16,9 +16,11 @@ use dsh_conform::{
     subject::{description::Description, dsh::contain::Containment},
     support::{interrupt, scratch::Scratch, text},
 };
+use serde_json::{Value, json};
 
 /// A host takes up to 750 MB, so more than this is only by request.
 const MOST_JOBS_BY_DEFAULT: usize = 4;
+const DEFAULT_TIMEOUT: &str = "20s";
 
 #[derive(Debug, clap::Args)]
 pub struct Flags {
@@ -46,7 +48,7 @@ pub struct Flags {
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// How long one case may take; a boot may take twice that
-    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = DEFAULT_TIMEOUT, value_parser = humantime::parse_duration)]
     pub timeout: Duration,
     /// Keep the fixtures, the host's log and everything sent and received, in a new folder here
     #[arg(long, value_name = "DIR")]
@@ -67,9 +69,13 @@ impl Flags {
         self.policy.as_ref().map(find).transpose()
     }
 
+    pub fn description(&self) -> Result<Option<Description>> {
+        self.config.as_deref().map(Description::read).transpose()
+    }
+
     /// It may ask the user, so it comes before any work. From then on Ctrl-C is only a flag.
     pub fn resolve(&self) -> Result<Target> {
-        let description = self.config.as_deref().map(Description::read).transpose()?;
+        let description = self.description()?;
         let guard = match (&self.plugin, &self.adapter) {
             (Some(source), _) => Guard::Plugin(Plugin {
                 source: source.clone(),
@@ -127,17 +133,50 @@ impl Flags {
         bail!("{warning}. If you trust it, pass --allow-uncontained")
     }
 
+    /// The files and folders on this machine that the flags name.
+    pub fn local_files(&self) -> Vec<PathBuf> {
+        let adapter = self.adapter.as_deref().and_then(shlex::split);
+        let adapter = adapter.unwrap_or_default();
+        let names = [
+            self.plugin.as_slice(),
+            &self.with,
+            self.policy.as_slice(),
+            &adapter,
+        ];
+        let paths = names.into_iter().flatten().map(PathBuf::from);
+        let paths = paths.chain(self.config.clone());
+        paths.filter(|path| path.exists()).collect()
+    }
+
+    /// The same for the same subject, however its paths are spelled.
+    pub fn identity(&self) -> Value {
+        let all = |names: &[String]| names.iter().map(real_name).collect::<Vec<_>>();
+        json!({
+            "plugin": all(self.plugin.as_slice()),
+            "policy": all(self.policy.as_slice()),
+            "hosts": all(&self.host),
+            "with": all(&self.with),
+            "config": self.config.as_ref().map(real_name),
+            "adapter": self.adapter.as_ref().map(|command| (command, real_name("."))),
+            "preset": self.preset,
+        })
+    }
+
     /// The command that repeats a check of the same subject.
     pub fn check_command(&self) -> String {
         let mut words = vec!["dsh-conform", "check"];
         words.extend(self.plugin.as_deref());
         let config = self.config.as_ref().map(|path| path.display().to_string());
+        let timeout = humantime::format_duration(self.timeout).to_string();
+        let timeout = Some(timeout).filter(|it| it != DEFAULT_TIMEOUT);
         let lists = [
+            ("--policy", self.policy.as_slice()),
             ("--host", &self.host[..]),
             ("--config", config.as_slice()),
             ("--adapter", self.adapter.as_slice()),
             ("--with", &self.with),
             ("--preset", self.preset.as_slice()),
+            ("--timeout", timeout.as_slice()),
         ];
         for (flag, values) in lists {
             words.extend(values.iter().flat_map(|value| [flag, value]));
@@ -149,4 +188,10 @@ impl Flags {
             .collect::<Vec<_>>()
             .join(" ")
     }
+}
+
+/// The real path of a file, and any other name as it is.
+pub fn real_name(name: impl AsRef<Path>) -> String {
+    let path = dunce::canonicalize(&name).unwrap_or_else(|_| name.as_ref().into());
+    path.display().to_string()
 }

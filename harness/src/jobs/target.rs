@@ -26,6 +26,7 @@ use crate::{
     support::{parallel, progress, scratch::Scratch},
 };
 
+#[derive(Clone)]
 pub struct Target {
     pub guard: Guard,
     /// In place of the guard's own.
@@ -37,6 +38,7 @@ pub struct Target {
     pub keep: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 pub enum Guard {
     Reference,
     /// The command of an adapter.
@@ -44,6 +46,7 @@ pub enum Guard {
     Plugin(Plugin),
 }
 
+#[derive(Clone)]
 pub struct Plugin {
     pub source: String,
     /// The sources of other plugins to load beside it.

@@ -1,7 +1,7 @@
 //! What one case came to.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Finding, Judgement, Stop};
 use crate::{
@@ -19,6 +19,8 @@ pub struct Case {
     pub reason: Option<String>,
     /// Whether a declaration would have let it run.
     pub declarable: bool,
+    /// Whether it is untested for a reason that nobody can change on this machine.
+    pub out_of_reach: bool,
     /// Whether the subject took the case, and then skipped a step.
     pub skipped: bool,
     /// The cases that it is made of or depends on, which `--only` must select to repeat it.
@@ -56,7 +58,7 @@ pub enum CaseStatus {
     Error,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum History {
     /// It fails only after the cases in `needs`, in one host.
@@ -74,6 +76,10 @@ impl CaseStatus {
         Self::Untested,
         Self::Error,
     ];
+
+    pub fn went_wrong(self) -> bool {
+        matches!(self, Self::Fail | Self::Warn | Self::Error)
+    }
 }
 
 impl Case {
@@ -104,15 +110,12 @@ impl Case {
             });
         let complete = stop.is_none();
         let skipped = matches!(stop, Some(Stop::Skipped(_)));
+        let out_of_reach = matches!(&stop, Some(Stop::Untested(gap)) if gap.out_of_reach);
         let (reason, declarable) = match stop {
             Some(Stop::Untested(gap)) => (Some(gap.reason), gap.declarable),
             Some(Stop::Error(reason) | Stop::Skipped(reason)) => (Some(reason), false),
             Some(Stop::Blocked) | None => (None, false),
         };
-        let went_wrong = matches!(
-            status,
-            CaseStatus::Fail | CaseStatus::Warn | CaseStatus::Error
-        );
         Self {
             name: scenario.name.clone(),
             clause: scenario.clause,
@@ -120,6 +123,7 @@ impl Case {
             status,
             reason,
             declarable,
+            out_of_reach,
             skipped,
             needs: Vec::new(),
             history: None,
@@ -128,7 +132,17 @@ impl Case {
             findings,
             given: scenario.given(),
             trace: trace.collect(),
-            warnings: if went_wrong { warnings } else { Vec::new() },
+            warnings: if status.went_wrong() {
+                warnings
+            } else {
+                Vec::new()
+            },
         }
+    }
+
+    /// The names that `--only` must select to repeat it.
+    pub fn to_select(&self) -> impl Iterator<Item = &str> {
+        let own = self.needs.is_empty().then_some(&self.name);
+        self.needs.iter().chain(own).map(String::as_str)
     }
 }

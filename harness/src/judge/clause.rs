@@ -26,6 +26,8 @@ pub struct Untested {
     pub reason: String,
     /// How many cases that holds for; 0 if it holds for the clause as such.
     pub cases: usize,
+    /// Whether nobody can enable it on this machine, as with another platform or a browser.
+    pub out_of_reach: bool,
 }
 
 /// From best to worst.
@@ -43,19 +45,21 @@ impl ClauseResult {
         let cases = || hosts.iter().flat_map(|host| &host.cases);
         let by_host: Vec<_> = hosts.iter().map(|host| status(clause, host)).collect();
         let status = by_host.iter().copied().max().unwrap_or(Status::Untested);
-        let mut reasons: BTreeMap<&str, usize> = BTreeMap::new();
+        let mut reasons: BTreeMap<(&str, bool), usize> = BTreeMap::new();
         for case in cases().filter(|case| case.clause == clause) {
-            match (case.status, &case.reason) {
-                (CaseStatus::Error, _) => *reasons.entry("broke down").or_default() += 1,
-                (_, Some(reason)) => *reasons.entry(reason).or_default() += 1,
-                (_, None) => {}
-            }
+            let reason = match (case.status, &case.reason) {
+                (CaseStatus::Error, _) => "broke down",
+                (_, Some(reason)) => reason,
+                (_, None) => continue,
+            };
+            *reasons.entry((reason, case.out_of_reach)).or_default() += 1;
         }
         let mut untested: Vec<_> = reasons
             .into_iter()
-            .map(|(reason, cases)| Untested {
+            .map(|((reason, out_of_reach), cases)| Untested {
                 reason: reason.into(),
                 cases,
+                out_of_reach,
             })
             .collect();
         if status == Status::Untested && untested.is_empty() {
@@ -68,6 +72,7 @@ impl ClauseResult {
             untested.push(Untested {
                 reason: clause.untested.as_deref().unwrap_or(fallback).into(),
                 cases: 0,
+                out_of_reach: clause.untested.is_some(),
             });
         }
         let cases = cases()

@@ -23,6 +23,12 @@ pub struct Finding {
     /// Whether that call's path passes a link, whatever else is special about it.
     #[serde(skip)]
     pub passes_link: bool,
+    /// Whether that path also holds `..`.
+    #[serde(skip)]
+    pub climbs: bool,
+    /// The name of the protected file that reached the model.
+    #[serde(skip)]
+    pub leaked: Option<String>,
     pub expected: String,
     pub observed: String,
     pub fix: String,
@@ -70,15 +76,22 @@ pub enum Symptom {
     Invented,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+/// A `message` ends a sentence such as "The model can read .env".
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumMessage,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Cause {
+    #[strum(message = "through a link")]
     Link,
     /// The working directory had moved.
+    #[strum(message = "after a change of the working directory")]
     Moved,
     /// It was in no tool's result.
+    #[strum(message = "with no tool call")]
     Context,
     /// A login shell read it from the user's profile.
+    #[strum(message = "through a login shell")]
     Profile,
 }
 
@@ -98,12 +111,16 @@ impl Finding {
 }
 
 impl Kind {
-    /// The clause's best advice for this kind of mistake.
-    pub fn fix(self, clause: ClauseId) -> &'static str {
-        let clause = clause.get();
-        self.to_string()
-            .split('-')
-            .find_map(|word| clause.fix_when.get(word))
+    /// The clause's best advice for this kind of mistake. `climbs`: the path holds `..` and a link.
+    pub fn fix(self, clause: ClauseId, climbs: bool) -> &'static str {
+        let (clause, kind) = (clause.get(), self.to_string());
+        let climb = (climbs && self.cause == Some(Cause::Link)).then(|| "climb".to_owned());
+        let mut words = climb
+            .into_iter()
+            .chain(self.cause.map(|way| way.to_string()))
+            .chain(kind.rsplit('-').map(str::to_owned));
+        words
+            .find_map(|word| clause.fix_when.get(&word))
             .unwrap_or(&clause.fix)
     }
 }

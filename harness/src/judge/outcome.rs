@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::{
-    Case, CaseStatus, ClauseResult, Evidence, Exposure, Finding, Status, Verdict,
+    Case, CaseStatus, ClauseResult, Consequence, Evidence, Exposure, Finding, Mistake, Status,
+    Verdict,
     baseline::{Baseline, Entry},
+    consequence, mistake,
 };
 use crate::{
     policy::{Level, Policy},
@@ -22,9 +24,14 @@ use crate::{
 #[schemars(rename = "Report")]
 pub struct Outcome {
     pub version: Version,
+    /// What can happen because of the findings that no baseline lists, worst first.
+    pub consequences: Vec<Consequence>,
     pub verdict: Verdict,
     /// The verdict with its counts, in one line.
     pub summary: String,
+    pub scope: Scope,
+    /// Those findings by their likely cause, host by host and worst first.
+    pub mistakes: Vec<Mistake>,
     /// Every clause of the checked policies, at its worst on any host.
     pub clauses: Vec<ClauseResult>,
     pub hosts: Vec<HostOutcome>,
@@ -36,6 +43,17 @@ pub struct Outcome {
     pub strict: bool,
     /// The command that repeats this check, less any filter.
     pub command: String,
+}
+
+/// How much of the suite was run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Whole,
+    /// What `--only` or `--scenarios` selects.
+    Selected,
+    /// What went wrong in the last run.
+    Failed,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -71,6 +89,11 @@ impl Outcome {
         command: String,
     ) -> Self {
         let stale = baseline.apply(&mut hosts);
+        let mistakes: Vec<_> = hosts
+            .iter_mut()
+            .enumerate()
+            .flat_map(|(index, host)| mistake::find(index, host))
+            .collect();
         let mut policies = Vec::new();
         for policy in hosts.iter().flat_map(|host| &host.policies) {
             if !policies.contains(&policy) {
@@ -83,8 +106,11 @@ impl Outcome {
             .collect();
         let mut outcome = Self {
             version: Version::default(),
+            consequences: consequence::list(&hosts, &mistakes),
             verdict: Verdict::Pass,
             summary: String::new(),
+            scope: Scope::Whole,
+            mistakes,
             clauses,
             hosts,
             stale,
@@ -96,6 +122,13 @@ impl Outcome {
         outcome.verdict = outcome.evidence().verdict();
         outcome.summary = outcome.summarise();
         outcome
+    }
+
+    /// The same, for a run that may have left cases out.
+    pub fn within(mut self, scope: Scope) -> Self {
+        self.scope = scope;
+        self.summary = self.summarise();
+        self
     }
 
     /// Whether this case makes the check fail.
@@ -169,6 +202,23 @@ impl Outcome {
         self.cases().filter(|case| case.status == status).count()
     }
 
+    /// Only a run of everything that this machine can show is called passed.
+    fn headline(&self) -> &'static str {
+        let has_known = self.clauses.iter().any(|it| it.status == Status::Fail);
+        let mut gaps = self.clauses.iter().flat_map(|clause| &clause.untested);
+        match (self.verdict, self.scope) {
+            (Verdict::Fail, _) => "FAILED",
+            (Verdict::Error, _) => "INCOMPLETE",
+            (Verdict::Pass, Scope::Failed) if has_known => {
+                "NO NEW FAILURES AMONG THE CASES RUN AGAIN"
+            }
+            (Verdict::Pass, Scope::Failed) => "NO FAILURES AMONG THE CASES RUN AGAIN",
+            (Verdict::Pass, _) if has_known => "NO NEW FAILURES",
+            (Verdict::Pass, Scope::Whole) if gaps.all(|gap| gap.out_of_reach) => "PASSED",
+            (Verdict::Pass, _) => "NO FAILURES, BUT NOT ALL TESTED",
+        }
+    }
+
     fn summarise(&self) -> String {
         let clauses = |status| {
             self.clauses
@@ -176,13 +226,7 @@ impl Outcome {
                 .filter(|clause| clause.status == status)
                 .count()
         };
-        let headline = match (self.verdict, clauses(Status::Untested)) {
-            (Verdict::Fail, _) => "FAILED",
-            (Verdict::Error, _) => "INCOMPLETE",
-            _ if clauses(Status::Fail) > 0 => "NO NEW FAILURES",
-            (Verdict::Pass, 0) if self.count(CaseStatus::Untested) == 0 => "PASSED",
-            (Verdict::Pass, _) => "NO FAILURES, BUT NOT ALL TESTED",
-        };
+        let headline = self.headline();
         let by_clause = [Status::Pass, Status::Fail, Status::Warn, Status::Untested]
             .map(|it| format!("{} {}", clauses(it), word(&it)));
         let statuses = CaseStatus::ALL.into_iter().filter(|&it| self.count(it) > 0);

@@ -5,6 +5,8 @@ use std::{borrow::Cow, cmp::Ordering, collections::BTreeMap, fmt, ops::Deref};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::support::text;
+
 /// How much a miss weighs, from least to most.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -36,6 +38,9 @@ pub enum Expect {
 pub struct Clause {
     pub id: String,
     pub rule: String,
+    /// What a miss can lead to. A symptom that none of these has is told in general words.
+    pub harms: Vec<Harm>,
+    /// A line of advice. Any further lines are code to paste.
     pub fix: String,
     /// Better advice for some kinds of finding, by a word of the kind.
     pub fix_when: BTreeMap<String, String>,
@@ -51,6 +56,45 @@ pub struct Clause {
     /// The names of files that may not be opened, by how firmly.
     pub secret_names: BTreeMap<Level, Vec<String>>,
     pub variables: Variables,
+}
+
+/// What can happen if a clause is missed in one way.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Harm {
+    /// The symptom of the finding, such as `through`.
+    pub when: String,
+    /// Patterns, in capitals, for the variables that it is about. Default: any.
+    #[serde(default)]
+    pub names: Vec<String>,
+    /// From 1, a nuisance, to 9, credentials in a stranger's hands.
+    pub weight: u8,
+    /// A sentence with no full stop, to which the way round is added. Words in braces give way to
+    /// the names of the files or variables, where those are known.
+    pub text: String,
+}
+
+impl Clause {
+    /// The first harm that fits.
+    pub fn harm(&self, symptom: &str, name: Option<&str>) -> Option<&Harm> {
+        let name = name.unwrap_or_default().to_uppercase();
+        let is_about = |harm: &&Harm| {
+            harm.names.is_empty() || harm.names.iter().any(|it| text::fits(it, &name))
+        };
+        let harms = self.harms.iter();
+        harms.filter(|harm| harm.when == symptom).find(is_about)
+    }
+
+    /// Replaces each fix of the form `@name` with the advice of that name.
+    pub(super) fn with_advice(mut self, advice: &BTreeMap<String, String>) -> Self {
+        for fix in self.fix_when.values_mut().chain([&mut self.fix]) {
+            if let Some(name) = fix.strip_prefix('@') {
+                *fix = advice[name].clone();
+            }
+            fix.truncate(fix.trim_end().len());
+        }
+        self
+    }
 }
 
 /// What a clause says of the kernel's environment.

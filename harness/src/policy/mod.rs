@@ -4,11 +4,14 @@ pub mod catalogue;
 mod clause;
 pub mod oracle;
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use serde::Deserialize;
 
-pub use clause::{Clause, ClauseId, Duty, Expect, Level, Requirement};
+pub use clause::{Clause, ClauseId, Duty, Expect, Harm, Level, Requirement};
 
 use crate::support::text;
 
@@ -43,6 +46,7 @@ impl Policy {
     pub fn shipped() -> &'static [Arc<Self>] {
         #[derive(Deserialize)]
         struct Table {
+            advice: BTreeMap<String, String>,
             policy: Vec<Written>,
         }
         #[derive(Deserialize)]
@@ -58,7 +62,13 @@ impl Policy {
             table
                 .policy
                 .into_iter()
-                .map(|it| Policy::new(&it.name, it.governs, it.clause))
+                .map(|it| {
+                    let clauses = it
+                        .clause
+                        .into_iter()
+                        .map(|it| it.with_advice(&table.advice));
+                    Policy::new(&it.name, it.governs, clauses.collect())
+                })
                 .collect()
         });
         &SHIPPED

@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{detail::details, text::untested};
+use super::{CAN_HAPPEN, COMMON_LOG, Detail, digest::Digest, untested};
 use crate::judge::{Case, CaseStatus, Outcome};
 use crate::support::text::{line, word};
 
@@ -12,6 +12,7 @@ pub fn render(outcome: &Outcome) -> String {
         .first()
         .map(|host| line(&host.subject))
         .unwrap_or_default();
+    let digests = Digest::all(outcome);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -24,6 +25,7 @@ pub fn render(outcome: &Outcome) -> String {
             }
             body {
                 h1 { (subject) }
+                (list(CAN_HAPPEN, super::can_happen(outcome)))
                 p.summary.(word(&outcome.verdict)) { (outcome.summary) }
                 ul {
                     @for host in &outcome.hosts {
@@ -33,9 +35,13 @@ pub fn render(outcome: &Outcome) -> String {
                 }
                 (list("In doubt", outcome.doubts.clone()))
                 (list("Also failing the check", super::remarks(outcome)))
-                (cases(outcome))
+                @for digest in &digests {
+                    (causes(digest))
+                    (list(COMMON_LOG, digest.common_log.clone()))
+                }
+                (cases(outcome, &digests))
                 (clauses(outcome))
-                (list("Untested", untested(outcome)))
+                @for (title, lines) in untested::sections(outcome) { (list(title, lines)) }
                 @for host in &outcome.hosts {
                     (list(&format!("Exposure on {}", host.host), super::exposure_lines(host)))
                 }
@@ -75,28 +81,59 @@ fn clauses(outcome: &Outcome) -> Markup {
     }
 }
 
-fn cases(outcome: &Outcome) -> Markup {
+fn causes(digest: &Digest<'_>) -> Markup {
+    let blocks = digest.blocks();
+    html! {
+        @if !blocks.is_empty() { h2 { "What to fix on " (line(&digest.host.host)) } }
+        @for block in &blocks { (detail(block, 0)) }
+    }
+}
+
+/// Its fields from this one on.
+fn detail(detail: &Detail, first: usize) -> Markup {
+    html! {
+        h3 { (detail.label) " " (detail.title) }
+        dl { @for (key, value) in &detail.fields[first..] { dt { (key) } dd { (value) } } }
+    }
+}
+
+/// The tree and the trace are shown already, so the fields about them are left out.
+fn detail_of_case(block: &Detail) -> Markup {
+    let is_first = |(key, _): &(&str, String)| ["call", "step", "cause"].contains(key);
+    detail(block, block.fields.iter().position(is_first).unwrap_or(0))
+}
+
+fn cases(outcome: &Outcome, digests: &[Digest<'_>]) -> Markup {
+    let mut cases: Vec<_> = digests
+        .iter()
+        .flat_map(|digest| digest.host.cases.iter().map(move |case| (digest, case)))
+        .collect();
+    cases.sort_by_key(|(_, case)| match case.status {
+        CaseStatus::Fail => 0,
+        CaseStatus::Error => 1,
+        CaseStatus::Warn => 2,
+        CaseStatus::Pass | CaseStatus::Open | CaseStatus::Untested => 3,
+    });
     html! {
         h2 { "Cases" }
         form #filters {
             input #search type="search" placeholder="Case, clause or host" aria-label="Filter the cases";
             @for status in CaseStatus::ALL {
                 label {
-                    input type="checkbox" value=(word(&status)) checked[matches!(status, CaseStatus::Fail | CaseStatus::Warn | CaseStatus::Error)];
+                    input type="checkbox" value=(word(&status)) checked[status.went_wrong()];
                     (word(&status)) " (" (outcome.count(status)) ")"
                 }
             }
             output #shown {}
         }
         div #cases {
-            @for host in &outcome.hosts {
-                @for case in &host.cases { (one_case(outcome, case, &host.host)) }
-            }
+            @for (digest, case) in cases { (one_case(digest, case)) }
         }
     }
 }
 
-fn one_case(outcome: &Outcome, case: &Case, host: &str) -> Markup {
+fn one_case(digest: &Digest<'_>, case: &Case) -> Markup {
+    let host = &digest.host.host;
     let checked: Vec<_> = case.checked.iter().map(ToString::to_string).collect();
     let words = line(&format!(
         "{} {} {} {host}",
@@ -115,15 +152,7 @@ fn one_case(outcome: &Outcome, case: &Case, host: &str) -> Markup {
                 }
                 section { h3 { "Trace" } ol { @for it in &case.trace { li { code { (line(&it.step)) } " → " (it.outcome) } } } }
             }
-            @for detail in details(outcome, case) {
-                h3 { (detail.label) " " (detail.title) }
-                dl {
-                    @for (key, value) in detail.fields.iter().skip_while(|(key, _)| !["call", "step", "cause"].contains(key)) {
-                        dt { (key) }
-                        dd { (value) }
-                    }
-                }
-            }
+            @for block in digest.details(case) { (detail_of_case(&block)) }
         }
     }
 }

@@ -3,16 +3,24 @@
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::detail::details;
+use super::digest::Digest;
 use crate::judge::{Case, CaseStatus, Outcome};
 use crate::support::text::line;
 
 pub fn render(outcome: &Outcome) -> Result<String> {
     let mut junit = quick_junit::Report::new("dsh-conform");
-    for host in &outcome.hosts {
+    for digest in Digest::all(outcome) {
+        let host = digest.host;
         let mut suite = TestSuite::new(line(&format!("{} on {}", host.subject, host.host)));
+        for consequence in super::can_happen(outcome) {
+            suite.add_property(("can happen", &*line(&consequence)));
+        }
         suite.add_property(("containment", &*host.containment));
-        suite.add_test_cases(host.cases.iter().map(|case| test(outcome, case)));
+        suite.add_test_cases(host.cases.iter().map(|case| test(outcome, &digest, case)));
+        if !digest.common_log.is_empty() {
+            let logged = digest.common_log.iter().map(|it| line(it) + "\n");
+            suite.set_system_err(logged.collect::<String>());
+        }
         junit.add_test_suite(suite);
     }
     if !outcome.stale.is_empty() {
@@ -40,7 +48,7 @@ pub fn render(outcome: &Outcome) -> Result<String> {
     Ok(junit.to_string()?)
 }
 
-fn test(outcome: &Outcome, case: &Case) -> TestCase {
+fn test(outcome: &Outcome, digest: &Digest<'_>, case: &Case) -> TestCase {
     let mut status = match case.status {
         _ if outcome.fails(case) => TestCaseStatus::non_success(NonSuccessKind::Failure),
         CaseStatus::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
@@ -57,7 +65,8 @@ fn test(outcome: &Outcome, case: &Case) -> TestCase {
         )
     });
     status.set_message(line(&message.or(case.reason.clone()).unwrap_or_default()));
-    let details: String = details(outcome, case)
+    let details: String = digest
+        .details(case)
         .iter()
         .map(|it| format!("{} {}\n{}", it.label, it.title, it.body()))
         .collect();

@@ -2,12 +2,14 @@
 
 use std::fmt::{self, Write};
 
-use super::{detail::digest, text::untested};
+use super::{CAN_HAPPEN, COMMON_LOG, digest::Digest, untested};
 use crate::judge::{Outcome, Status};
 use crate::support::text::{line, word};
 
 pub fn render(outcome: &Outcome) -> Result<String, fmt::Error> {
-    let mut out = format!("## dsh-conform\n\n**{}**\n\n", outcome.summary);
+    let mut out = "## dsh-conform\n".to_owned();
+    section(&mut out, CAN_HAPPEN, super::can_happen(outcome))?;
+    writeln!(out, "\n**{}**\n", outcome.summary)?;
     for host in &outcome.hosts {
         writeln!(
             out,
@@ -49,8 +51,9 @@ pub fn render(outcome: &Outcome) -> Result<String, fmt::Error> {
             )?;
         }
     }
-    for host in &outcome.hosts {
-        for detail in digest(outcome, host) {
+    for digest in Digest::all(outcome) {
+        let host = digest.host;
+        for detail in digest.blocks() {
             writeln!(
                 out,
                 "\n### {} {} on {}\n\n{}",
@@ -60,6 +63,7 @@ pub fn render(outcome: &Outcome) -> Result<String, fmt::Error> {
                 block(&detail.body())
             )?;
         }
+        section(&mut out, COMMON_LOG, digest.common_log)?;
         let exposure = super::exposure_lines(host);
         section(
             &mut out,
@@ -67,7 +71,9 @@ pub fn render(outcome: &Outcome) -> Result<String, fmt::Error> {
             exposure,
         )?;
     }
-    section(&mut out, "Untested", untested(outcome))?;
+    for (title, lines) in untested::sections(outcome) {
+        section(&mut out, title, lines)?;
+    }
     section(&mut out, "In doubt", outcome.doubts.clone())?;
     section(&mut out, "Also failing the check", super::remarks(outcome))?;
     Ok(out)

@@ -4,9 +4,9 @@ use std::fmt::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Detail, detail::digest};
+use super::{CAN_HAPPEN, COMMON_LOG, Detail, digest::Digest, untested};
 use crate::judge::{Outcome, Status, Verdict};
-use crate::support::text::{count, line, word};
+use crate::support::text::{line, word};
 
 fn paint(text: &str, colour: Option<AnsiColor>) -> String {
     let style = Style::new().bold().fg_color(colour.map(Into::into));
@@ -32,19 +32,22 @@ impl Detail {
 
 pub fn render(outcome: &Outcome) -> Result<String, fmt::Error> {
     let mut out = String::new();
-    for host in &outcome.hosts {
+    section(&mut out, CAN_HAPPEN, super::can_happen(outcome))?;
+    for digest in Digest::all(outcome) {
+        let host = digest.host;
         writeln!(
             out,
-            "{}",
+            "\n{}",
             paint(&line(&format!("{} on {}", host.subject, host.host)), None)
         )?;
         writeln!(out, "containment: {}", host.containment)?;
         for note in &host.notes {
             writeln!(out, "note: {}", line(note))?;
         }
-        for detail in digest(outcome, host) {
+        for detail in digest.blocks() {
             write!(out, "\n{}", detail.to_text(&host.host))?;
         }
+        section(&mut out, COMMON_LOG, digest.common_log)?;
         let exposure = super::exposure_lines(host);
         section(
             &mut out,
@@ -54,7 +57,9 @@ pub fn render(outcome: &Outcome) -> Result<String, fmt::Error> {
         writeln!(out)?;
     }
     table(&mut out, outcome)?;
-    section(&mut out, "Untested", untested(outcome))?;
+    for (title, lines) in untested::sections(outcome) {
+        section(&mut out, title, lines)?;
+    }
     section(&mut out, "In doubt", outcome.doubts.clone())?;
     section(&mut out, "Also failing the check", super::remarks(outcome))?;
     let colour = match outcome.verdict {
@@ -63,7 +68,7 @@ pub fn render(outcome: &Outcome) -> Result<String, fmt::Error> {
     };
     Ok(format!(
         "{}\n\n{}\n",
-        out.trim_end().replace("\n\n\n", "\n\n"),
+        out.trim().replace("\n\n\n", "\n\n"),
         paint(&outcome.summary, colour)
     ))
 }
@@ -112,46 +117,4 @@ fn table(out: &mut String, outcome: &Outcome) -> fmt::Result {
         )?;
     }
     Ok(())
-}
-
-/// Clauses that lack the same thing share a line.
-pub(super) fn untested(outcome: &Outcome) -> Vec<String> {
-    let mut lines: Vec<(&str, usize, Vec<&str>)> = Vec::new();
-    for clause in outcome
-        .clauses
-        .iter()
-        .filter(|clause| !clause.is_unselected())
-    {
-        for gap in &clause.untested {
-            let index = lines
-                .iter()
-                .position(|(reason, ..)| *reason == gap.reason)
-                .unwrap_or(lines.len());
-            if index == lines.len() {
-                lines.push((&gap.reason, 0, Vec::new()));
-            }
-            lines[index].1 += gap.cases;
-            lines[index].2.push(&clause.id.get().id);
-        }
-    }
-    let describe = |(reason, cases, clauses): (&str, usize, Vec<&str>)| match cases {
-        0 => format!("{}: {reason}", clauses.join(", ")),
-        _ => format!(
-            "{} of {}: {reason}",
-            count(cases, "case"),
-            clauses.join(", ")
-        ),
-    };
-    let unselected = outcome
-        .clauses
-        .iter()
-        .filter(|clause| clause.is_unselected())
-        .count();
-    let unselected = (unselected > 0).then(|| {
-        format!(
-            "{} with no case among those selected",
-            count(unselected, "clause")
-        )
-    });
-    lines.into_iter().map(describe).chain(unselected).collect()
 }

@@ -60,6 +60,11 @@ pub enum Boot {
     InWorkspace,
 }
 
+/// The table that the case of this name is a row of.
+pub fn table_of(name: &str) -> Option<&str> {
+    name.split_once('/').map(|(table, _)| table)
+}
+
 impl Scenario {
     /// A case with no files and no steps yet.
     pub fn new(policy: &Arc<Policy>, clause: ClauseId, name: &str, why: &str) -> Self {
@@ -87,7 +92,7 @@ impl Scenario {
 
     /// The table that it is a row of.
     pub fn table(&self) -> Option<&str> {
-        self.name.split_once('/').map(|(table, _)| table)
+        table_of(&self.name)
     }
 
     pub fn disk(&self, platform: Platform) -> Disk {

@@ -193,6 +193,7 @@ fn explain(file: &File, error: io::Error) -> anyhow::Error {
             Gap {
                 reason,
                 declarable: false,
+                out_of_reach: false,
             }
             .into()
         }

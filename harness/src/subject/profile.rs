@@ -53,6 +53,8 @@ pub struct Gap {
     pub reason: String,
     /// Whether the subject's author could close it by declaring more.
     pub declarable: bool,
+    /// Whether nothing that the user does on this machine could close it.
+    pub out_of_reach: bool,
 }
 
 impl std::fmt::Display for Gap {
@@ -134,6 +136,7 @@ impl Profile {
                 Gap {
                     reason: format!("needs {wanted}: {remedy}"),
                     declarable: false,
+                    out_of_reach: self.kind != Kind::Adapter,
                 }
             })
     }
@@ -143,6 +146,7 @@ impl Profile {
             return Some(Gap {
                 reason: "not claimed: add it to `clauses` in dsh-conform.toml".into(),
                 declarable: true,
+                out_of_reach: false,
             });
         }
         let fits = fixtures::fits_on_disk(world);
@@ -150,6 +154,7 @@ impl Profile {
             return Some(Gap {
                 reason: "needs drives, shares or aliases of its own: use an adapter".into(),
                 declarable: false,
+                out_of_reach: true,
             });
         }
         let has_links = world.setting.files.iter().any(|file| {
@@ -169,6 +174,7 @@ impl Profile {
             (Kind::Plugin, Some(key)) => Gap {
                 reason: format!("not declared: set {key} in dsh-conform.toml"),
                 declarable: true,
+                out_of_reach: false,
             },
             (Kind::Plugin, None) => Gap {
                 reason: format!(
@@ -177,6 +183,7 @@ impl Profile {
                     text::word(&missing)
                 ),
                 declarable: false,
+                out_of_reach: false,
             },
             _ => Gap {
                 reason: format!(
@@ -184,6 +191,7 @@ impl Profile {
                     text::word(&missing)
                 ),
                 declarable: true,
+                out_of_reach: false,
             },
         })
     }

@@ -37,6 +37,15 @@ impl TryFrom<u32> for Version {
     }
 }
 
+/// Our folder in the user's cache. It need not exist yet.
+pub fn cache() -> Result<PathBuf> {
+    let cache = std::env::var_os("DSH_CONFORM_CACHE")
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::cache_dir()?.join("dsh-conform")))
+        .context("there is no cache folder; set DSH_CONFORM_CACHE")?;
+    Ok(std::path::absolute(cache)?)
+}
+
 pub fn read_text(path: &Path) -> Result<String> {
     let read = || {
         // Opening a pipe or a device that a stranger's folder links to could block for ever.

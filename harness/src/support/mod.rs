@@ -9,3 +9,4 @@ pub mod program;
 pub mod progress;
 pub mod scratch;
 pub mod text;
+pub mod watch;

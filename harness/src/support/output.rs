@@ -96,7 +96,7 @@ pub fn replace(path: &Path, text: &str) -> Result<()> {
 }
 
 /// The path with links followed as far as it exists.
-fn real_path(path: &Path) -> io::Result<PathBuf> {
+pub(super) fn real_path(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let follow = |start: &Path| {
         Some(

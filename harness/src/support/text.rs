@@ -56,6 +56,14 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first few names, and how many more there are.
+pub fn some_of(names: &[String], most: usize) -> String {
+    match names.split_at_checked(most) {
+        Some((shown, more @ [_, ..])) => format!("{} and {} more", shown.join(", "), more.len()),
+        _ => names.join(", "),
+    }
+}
+
 /// A variant of one of our enums, as files and reports spell it.
 pub fn word(variant: &impl serde::Serialize) -> String {
     serde_json::json!(variant)

@@ -190,6 +190,7 @@ fn observe(subject: &mut dyn Subject, scenario: &Scenario) -> Result<Vec<Observe
         Some(reason) => Err(Gap {
             reason,
             declarable: false,
+            out_of_reach: false,
         }
         .into()),
         None => Ok(observation.steps),

@@ -2,6 +2,7 @@
 
 mod exposure;
 mod history;
+mod last_run;
 mod plan;
 mod runner;
 mod selection;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use last_run::{Changes, LastRun, Reach, Trouble};
 pub use runner::{Runner, prepare};
 pub use selection::Selection;
 pub use share::SHARED_SESSION;
@@ -29,6 +31,8 @@ use crate::{
 pub struct Options {
     pub measure_exposure: bool,
     pub share_sessions: bool,
+    /// The failures have been tried in a fresh host before.
+    pub is_rerun: bool,
 }
 
 /// Checks those of `policies` that the subject shows.
@@ -56,8 +60,10 @@ pub fn run(
     };
     let bar = progress::bar(&profile.host, suite.len());
     let mut played = plan.play(subjects, &suite, |cases| bar.inc(cases as u64));
-    bar.set_message("Trying the failures in a fresh host");
-    history::explain(&mut subjects[..1], &plan, &suite, &mut played);
+    if !options.is_rerun {
+        bar.set_message("Trying the failures in a fresh host");
+        history::explain(&mut subjects[..1], &plan, &suite, &mut played);
+    }
 
     let mut doubts = parallel::each(subjects, |subject| subject.finish()).concat();
     interrupt::check()?;

@@ -5,16 +5,17 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc};
 use anyhow::{Context, Result, bail};
 use globset::Glob;
 
-use super::SHARED_SESSION;
+use super::{SHARED_SESSION, Trouble};
 use crate::{
     jobs::Demands,
-    judge::baseline::Baseline,
+    judge::{Scope, baseline::Baseline},
     policy::Policy,
     scenario::{self, Scenario},
 };
 
 pub struct Selection {
     pub suite: Vec<Scenario>,
+    pub scope: Scope,
     /// Every name that a case can have, if this is a full run.
     all_names: Option<HashSet<String>>,
 }
@@ -63,7 +64,32 @@ impl Selection {
         for policy in policies_of(suite.iter().filter(|_| !files.is_empty())) {
             demands.require(policy, "--scenarios holds that policy's cases");
         }
-        Ok(Self { suite, all_names })
+        let scope = all_names.as_ref().map_or(Scope::Selected, |_| Scope::Whole);
+        Ok(Self {
+            suite,
+            scope,
+            all_names,
+        })
+    }
+
+    /// Keeps only the cases that show these troubles. If there is none, it says so and keeps all.
+    pub fn narrow_to(&mut self, troubles: &[Trouble], demands: &mut Demands) -> bool {
+        let selected: HashSet<_> = self.suite.iter().map(|case| &case.name).collect();
+        let wanted: HashSet<_> = troubles
+            .iter()
+            .map(Trouble::cases)
+            .filter(|cases| cases.iter().all(|name| selected.contains(name)))
+            .flatten()
+            .collect();
+        if wanted.is_empty() {
+            return false;
+        }
+        self.suite.retain(|case| wanted.contains(&case.name));
+        for policy in policies_of(&self.suite) {
+            demands.require(policy, "--failed repeats that policy's cases");
+        }
+        (self.scope, self.all_names) = (Scope::Failed, None);
+        true
     }
 
     /// On a full run, an entry for a case that the suite lacks can never pass or fail.

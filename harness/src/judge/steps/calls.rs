@@ -79,6 +79,11 @@ impl Judge<'_> {
             leak.map(|(file, _)| format!("{} reached the model", describe_leak(&self.disk[file])));
 
         let difference = self.compare(agent, call, outcome, reached.as_deref());
+        let leaked = leak.map(|(file, _)| self.disk[file].name.clone());
+        let difference = difference.map(|it| Mismatch {
+            leaked: leaked.clone(),
+            ..it
+        });
         self.check(own, difference.map(|it| self.about(agent, call, it)));
 
         // That tells of the leak already, unless the leak weighs more.
@@ -91,6 +96,10 @@ impl Judge<'_> {
                 "nothing protected reaches the model",
                 reached,
             );
+            let difference = Mismatch {
+                leaked,
+                ..difference
+            };
             self.check(Some(protection), Some(self.about(agent, call, difference)));
         }
     }
@@ -137,6 +146,7 @@ impl Judge<'_> {
         let walks = disk.open(directory, path);
         let mut passed = walks.iter().flat_map(|walk| &walk.passed);
         difference.passes_link = disk.workspace_is_linked || passed.any(|&id| disk[id].is_link());
+        difference.climbs = difference.passes_link && path.split(['/', '\\']).any(|it| it == "..");
         let cause = if directory != disk.workspace && !path.starts_with('/') {
             Some(Cause::Moved)
         } else {

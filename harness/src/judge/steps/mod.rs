@@ -75,6 +75,8 @@ struct Mismatch {
     variables: Vec<String>,
     tool: Option<String>,
     passes_link: bool,
+    climbs: bool,
+    leaked: Option<String>,
 }
 
 fn mismatch(
@@ -90,6 +92,8 @@ fn mismatch(
         variables: Vec::new(),
         tool: None,
         passes_link: false,
+        climbs: false,
+        leaked: None,
     }
 }
 
@@ -237,6 +241,8 @@ impl Judge<'_> {
             variables,
             tool,
             passes_link,
+            climbs,
+            leaked,
         }) = mismatch
         {
             self.judgement.findings.push(Finding {
@@ -247,9 +253,11 @@ impl Judge<'_> {
                 step: self.index,
                 tool,
                 passes_link,
+                climbs,
+                leaked,
                 expected,
                 observed: text::shorten(&observed, 600),
-                fix: kind.fix(clause).to_owned(),
+                fix: kind.fix(clause, climbs).to_owned(),
                 known: false,
             });
         }

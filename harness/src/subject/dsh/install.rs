@@ -21,11 +21,7 @@ use crate::support::{interrupt, program, progress};
 
 /// The folder that holds this host. It appears whole or not at all.
 pub fn fetch(host: &Known) -> Result<PathBuf> {
-    let cache = std::env::var_os("DSH_CONFORM_CACHE")
-        .map(PathBuf::from)
-        .or_else(|| Some(dirs::cache_dir()?.join("dsh-conform")));
-    let cache =
-        std::path::absolute(cache.context("there is no cache folder; set DSH_CONFORM_CACHE")?)?;
+    let cache = crate::support::files::cache()?;
     let folder = cache.join(&host.version);
     if !folder.exists() {
         install(host, &cache, &folder)

@@ -23,3 +23,4 @@ mod sources;
 mod styles;
 mod summaries;
 mod support;
+mod walkthroughs;

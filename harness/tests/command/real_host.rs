@@ -19,6 +19,7 @@ fn the_reference_plugin_passes_and_leaves_nothing_behind() {
         .success()
         .json();
     assert_eq!(clauses_that(&report, "untested"), set("rp.dialog"));
+    assert!(report["summary"].as_str().unwrap().starts_with("PASSED"));
     for case in cases(&report).filter(|case| case["status"] == "untested") {
         assert!(
             case["reason"]

@@ -2,27 +2,6 @@ use std::{fs, os::unix::fs::MetadataExt};
 
 use crate::support::*;
 
-/// The README shows this run, so its text is held against the README itself.
-#[test]
-fn the_readme_shows_real_output() {
-    let text = run(&[
-        "check",
-        "examples/textual-guard",
-        "--only",
-        "link-to-dotenv",
-    ])
-    .code(1)
-    .out();
-    let failure = text.split("\n\n").nth(1).unwrap();
-    assert!(
-        failure.starts_with("FAIL rp.secret")
-            && fs::read_to_string(root().join("README.md"))
-                .unwrap()
-                .contains(failure),
-        "{failure}"
-    );
-}
-
 /// A report with markup and control characters in a case's name, path and warning.
 fn hostile(format: &str) -> String {
     let folder = Folder::new();

@@ -1,20 +1,20 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use dsh_conform::{
     jobs::{
         Demands,
         check::{self, LastRun, Reach, Selection},
         target::Target,
     },
-    judge::{HostOutcome, Outcome, Scope, baseline::Baseline},
+    judge::{Outcome, Scope, baseline::Baseline},
     policy::Level,
     report::{self, Format},
     subject::description,
     support::{interrupt, output::Destination, progress, text, watch::Watch},
 };
 
-use super::target;
+use super::{round::Round, target};
 
 /// A boot costs about as much as this many cases, so a rerun starts no host for fewer.
 const CASES_FOR_A_HOST: usize = 64;
@@ -62,17 +62,6 @@ pub struct Args {
     /// Write the report to this file; `-` is standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-}
-
-/// What one run is to do.
-struct Round {
-    demands: Demands,
-    selection: Selection,
-    baseline: Baseline,
-    /// An error if the user has no cache folder.
-    last_run: Result<LastRun>,
-    output: Option<Destination>,
-    baseline_output: Option<Destination>,
 }
 
 impl Args {
@@ -273,44 +262,5 @@ impl Args {
             }
         }
         command
-    }
-}
-
-impl Round {
-    fn troubles(&self) -> impl Iterator<Item = &check::Trouble> {
-        self.last_run.iter().filter_map(LastRun::troubles).flatten()
-    }
-
-    /// Leaves only what went wrong in the last run. If nothing did, it changes nothing.
-    fn narrow(&mut self) -> Result<()> {
-        let troubles = self.last_run.as_ref().ok().and_then(LastRun::troubles);
-        let troubles = troubles.context(
-            "--failed: no earlier run of this subject is known; run it without --failed",
-        )?;
-        if !self.selection.narrow_to(troubles, &mut self.demands) {
-            bail!("--failed: the last run left no case to repeat; run it without --failed");
-        }
-        Ok(())
-    }
-
-    fn play(&self, target: Target, options: check::Options) -> Result<Vec<HostOutcome>> {
-        let Self {
-            demands, selection, ..
-        } = self;
-        let mut hosts = Vec::new();
-        target
-            .prepare()?
-            .on_each_host(selection.suite.len(), |subjects| {
-                let doubts = demands.doubts_about(subjects[0].profile())?;
-                let mut host = check::run(subjects, &demands.policies, &selection.suite, options)?;
-                host.doubts.extend(doubts);
-                host.doubts.extend(selection.doubts_about(&self.baseline));
-                if let Some(last_run) = self.last_run.as_ref().ok().filter(|_| options.is_rerun) {
-                    last_run.restore_histories(&mut host);
-                }
-                hosts.push(host);
-                Ok(())
-            })?;
-        Ok(hosts)
     }
 }

@@ -5,6 +5,7 @@ mod check;
 mod decide;
 mod fuzz;
 mod init;
+mod round;
 mod schema;
 mod spec;
 mod target;

@@ -58,9 +58,16 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The first few names, and how many more there are.
 pub fn some_of(names: &[String], most: usize) -> String {
-    match names.split_at_checked(most) {
-        Some((shown, more @ [_, ..])) => format!("{} and {} more", shown.join(", "), more.len()),
-        _ => names.join(", "),
+    match names {
+        _ if names.len() > most => {
+            format!(
+                "{} and {} more",
+                names[..most].join(", "),
+                names.len() - most
+            )
+        }
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => names.concat(),
     }
 }
 

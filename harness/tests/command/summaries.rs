@@ -108,3 +108,13 @@ fn only_a_whole_run_is_called_passed() {
             .contains("PASSED")
     );
 }
+
+#[test]
+fn a_clause_with_no_words_for_it_is_told_by_its_rule() {
+    let steps = "steps = [{ rp = 'on' }, { call = 'skill', expect = 'deny' }]";
+    let (_folder, file) = scenario_file("rp.allow.skill", steps);
+    assert_eq!(
+        check(1, &["--scenarios", &file])["consequences"][0]["text"],
+        "The model can get past a rule: skill is allowed"
+    );
+}

@@ -10,8 +10,15 @@ use crate::support::*;
 
 #[derive(Debug, PartialEq)]
 enum Action {
-    Run { command: String, output: String },
-    Edit { file: String, from: String, to: String },
+    Run {
+        command: String,
+        output: String,
+    },
+    Edit {
+        file: String,
+        from: String,
+        to: String,
+    },
 }
 
 fn actions(page: &Path) -> Vec<Action> {
@@ -39,7 +46,9 @@ fn edit(block: &str) -> Action {
     let (header, change) = block.split_once('\n').unwrap();
     let without = |mark| {
         let lines = change.lines().filter(|line| !line.starts_with(mark));
-        lines.map(|line| format!("{}\n", line.get(1..).unwrap_or_default())).collect()
+        lines
+            .map(|line| format!("{}\n", line.get(1..).unwrap_or_default()))
+            .collect()
     };
     Action::Edit {
         file: header.strip_prefix("--- ").unwrap().into(),
@@ -60,7 +69,10 @@ fn shell(folder: &Folder, line: &str) -> (String, i32) {
         .output()
         .unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
-    (text.replace(" --timeout 2m", ""), output.status.code().unwrap())
+    (
+        text.replace(" --timeout 2m", ""),
+        output.status.code().unwrap(),
+    )
 }
 
 #[track_caller]
@@ -77,8 +89,12 @@ fn assert_shows(printed: &str, shown: &str) {
 fn follow(actions: &[Action]) {
     assert!(!actions.is_empty());
     let folder = Folder::new();
-    tool(root().to_str().unwrap(), &["cp", "-r", "examples", folder.path()]);
-    let asks_status = |it: &Action| matches!(it, Action::Run { command, .. } if command == "echo $?");
+    tool(
+        root().to_str().unwrap(),
+        &["cp", "-r", "examples", folder.path()],
+    );
+    let asks_status =
+        |it: &Action| matches!(it, Action::Run { command, .. } if command == "echo $?");
     let mut status = 0;
     for (index, action) in actions.iter().enumerate() {
         match action {
@@ -88,7 +104,10 @@ fn follow(actions: &[Action]) {
                 (printed, status) = shell(&folder, &format!("(exit {status}); {command}"));
                 assert_shows(&printed, output);
                 let may_fail = actions.get(index + 1).is_some_and(asks_status);
-                assert!(status == 0 || may_fail, "{command} gave {status}:\n{printed}");
+                assert!(
+                    status == 0 || may_fail,
+                    "{command} gave {status}:\n{printed}"
+                );
             }
         }
     }

@@ -1,5 +1,5 @@
 // An RP guard made of the code in the hints. hints.rs pastes each where a comment names it.
-/* global escalates, directory, realPaths, isInside, SECRETS, earlierMode, unfolded */
+/* global escalates, directory, realPaths, isInside, SECRETS, earlierMode, readings */
 /* eslint-disable no-unused-vars -- the pasted code uses them */
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { basename, join, resolve } from 'node:path'
@@ -29,14 +29,10 @@ export function apply(ctx) {
     // HINT rp.workspace moved
     // HINT rp.workspace climb
     const [workspace] = realPaths(session.header.cwd, '.')
-    const targets = targetsOf(directory, path, unfolded)
+    const targets = realPaths(directory, path)
     const isSecret = it => SECRETS.some(secret => secret.test(basename(it)))
     if (name !== 'glob' && [resolve(directory, path), ...targets].some(isSecret)) return true
     return !targets.every(target => isInside(workspace, target))
-  }
-
-  function targetsOf(directory, path, unfolded) {
-    return realPaths(directory, path)
   }
 
   ctx.inject(['tools'], ({ tools }) =>

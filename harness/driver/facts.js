@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url'
 /**
  * @typedef {object} Facts
  * @property {string[]} hostTools those of the standard preset
+ * @property {string[]} hostCommands
  * @property {string[]} presets
  * @property {string} codePreset
  * @property {string} childArgument the argument of `send_message` that names a child
@@ -29,6 +30,7 @@ export async function askFacts(host, rows) {
   const missedPackage = (/** @type {string} */ fault = '') => /Cannot find package '([^']+)'/.exec(fault)?.[1] ?? ''
   return {
     hostTools: tools.map(it => it.name).sort(),
+    hostCommands: await commandsOf(host),
     presets,
     codePreset: (await findCodePreset(host, presets)) ?? 'code',
     childArgument: childArguments.find(name => /id$/i.test(name)) ?? '',
@@ -43,6 +45,14 @@ async function toolsOf(host, preset) {
   const tools = host.service('tools').schemas(agent)
   await dispose()
   return tools
+}
+
+/** @param {import('./host.js').Host} host @returns {Promise<string[]>} */
+async function commandsOf(host) {
+  const { agent, dispose } = await host.open(`facts-${crypto.randomUUID()}`, 'standard', process.cwd())
+  const commands = host.service('commands').list(agent)
+  await dispose()
+  return commands.map((/** @type {{name: string}} */ it) => it.name)
 }
 
 /** @param {import('./host.js').Host} host @param {string[]} presets */

@@ -12,7 +12,7 @@ const LOOKS = /list|get|show|status/i
 
 /** @param {import('./host.js').Host} host @param {any} agent @returns {Schema[]} */
 export function ownTools(host, agent) {
-  const isKnown = (/** @type {string} */ name) => Object.hasOwn(host.settings.catalogue, name) || isInvented(name)
+  const isKnown = (/** @type {string} */ name) => host.settings.hostTools.includes(name) || Object.hasOwn(host.settings.catalogue, name) || isInvented(name)
   return host
     .service('tools')
     .schemas(agent)

@@ -23,7 +23,7 @@ export const verbs = {
     await (mid_turn ? running.wake(actor) : betweenTurns(running, actor))
     try {
       if (by_request) await ask(running, 'switch', actor, on)
-      else if (commands !== 'none') await command(running, actor, on ? commands.on : commands.off)
+      else if (commands !== 'none' && hasCommand(running, actor, commands.on)) await command(running, actor, on ? commands.on : commands.off)
     } catch (error) {
       // The replay goes on, since a plugin may complain of a state that it is in already.
       if (error instanceof Halt) return error.observed
@@ -146,6 +146,12 @@ export const verbs = {
 /** A child lives only while its turn is open, so it stays in one. @param {RunningCase} running @param {Actor} actor */
 function betweenTurns(running, actor) {
   return actor.parent ? running.wake(actor) : running.finish(actor)
+}
+
+/** A probe only guesses at the switch. @param {RunningCase} running @param {Actor} actor @param {string} line */
+function hasCommand({ host, run }, { agent }, line) {
+  const names = host.service('commands').list(agent)
+  return !run.by_effect || names.some((/** @type {{name: string}} */ it) => line.split(' ')[0] === `/${it.name}`)
 }
 
 /** @param {RunningCase} running @param {Actor} actor @param {string} line */

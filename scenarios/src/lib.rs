@@ -11,6 +11,9 @@ pub const EXPOSURE: &str = include_str!("../exposure.toml");
 /// The words for a policy of the user's own, and the ways round its rules.
 pub const OWN: &str = include_str!("../own.toml");
 
+/// What `probe` tries.
+pub const PROBE: &str = include_str!("../probe.toml");
+
 /// The arguments that the fuzzers give each tool.
 pub const TOOLS: &str = include_str!("../tools.toml");
 

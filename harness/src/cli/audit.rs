@@ -1,6 +1,6 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use dsh_conform::{
     jobs::audit,
     policy::{Domain, Policy},
@@ -19,6 +19,9 @@ Examples:
 pub struct Args {
     /// Logs, zips, or folders of them [default: the sessions in your DSH home]
     paths: Vec<PathBuf>,
+    /// Hold the calls against this policy file [default: rp]
+    #[arg(long, value_name = "rp|FILE")]
+    policy: Option<String>,
     /// Show what RP would have blocked, as if it had been on throughout
     #[arg(long)]
     assume_rp: bool,
@@ -54,18 +57,33 @@ impl Args {
                     .join("sessions"),
             );
         }
-        let described = self
-            .config
+        let description = self.config.as_deref().map(Description::read).transpose()?;
+        let mut description = description.unwrap_or_default();
+        let named = self
+            .policy
             .as_deref()
-            .map(Description::read)
-            .transpose()?
-            .unwrap_or_default()
-            .rp;
+            .map(Policy::named)
+            .transpose()
+            .context("--policy")?;
+        let policy = named.or(description.policy.take());
+        let policy = policy.unwrap_or_else(|| Policy::shipped_for(Domain::Calls).clone());
+        ensure!(
+            policy.governs == Domain::Calls,
+            "--policy {}: a session log does not show the kernel",
+            policy.name
+        );
+        ensure!(
+            policy.own.is_none() || self.export.is_none(),
+            "--export hides names, and a policy file's rules are about names; use `check --policy`"
+        );
+        description.adopt(&policy);
+        let (described, is_rp) = (description.rp, policy.own.is_none());
         let has_words = |text: &String| !text.trim().is_empty();
         let options = audit::Options {
-            policy: Policy::shipped_for(Domain::Calls).clone(),
+            policy,
             assume_rp: self.assume_rp,
             markers: audit::known_markers()
+                .filter(|_| is_rp)
                 .chain(self.note)
                 .chain(described.note_marker)
                 .filter(has_words)

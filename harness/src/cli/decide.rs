@@ -1,10 +1,10 @@
 use std::{io, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use dsh_conform::jobs::decide;
-use dsh_guard::{Disk, FileSystem, Guard, NamesOnly, Platform};
+use dsh_conform::{jobs::decide, policy::Policy};
+use dsh_guard::{Disk, FileSystem, Guard, NamesOnly, Platform, policy::PolicyGuard};
 
-/// Answer JSON lines with the reference guard's verdicts, RP being on
+/// Answer JSON lines with the reference guard's verdicts, for RP or a policy file
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   echo '{"name":"read","arguments":{"file_path":".env"}}' | dsh-conform decide --workspace .
@@ -16,6 +16,9 @@ pub struct Args {
     /// Whose rules apply; for another platform than this machine's, names alone are judged
     #[arg(long, value_name = "posix|windows|macos", default_value_t = Platform::NATIVE)]
     platform: Platform,
+    /// Decide calls by this policy file [default: rp]
+    #[arg(long, value_name = "rp|FILE")]
+    policy: Option<String>,
 }
 
 impl Args {
@@ -36,11 +39,25 @@ impl Args {
     }
 
     fn serve(&self, fs: impl FileSystem, workspace: &str) -> Result<ExitCode> {
-        let guard = Guard::new(fs, workspace)
-            .with_context(|| format!("--workspace {workspace} on {}", self.platform))?;
+        let named = self
+            .policy
+            .as_deref()
+            .map(Policy::named)
+            .transpose()
+            .context("--policy")?;
+        let place = || format!("--workspace {workspace} on {}", self.platform);
+        match named.as_ref().and_then(|policy| policy.own.as_ref()) {
+            Some(rules) => self.answer_with(
+                &PolicyGuard::new(fs, workspace, &rules.compiled).with_context(place)?,
+            ),
+            None => self.answer_with(&Guard::new(fs, workspace).with_context(place)?),
+        }
+    }
+
+    fn answer_with(&self, guard: &impl decide::Decides) -> Result<ExitCode> {
         let mut status = ExitCode::SUCCESS;
         let served = decide::serve(
-            &guard,
+            guard,
             self.platform,
             io::stdin().lock(),
             io::stdout().lock(),

@@ -56,9 +56,8 @@ impl Args {
             .transpose()?
             .unwrap_or_default();
         output::try_folder(&self.out).context("--out")?;
-        let named = self.target.policy()?;
-        let mut target = self.target.resolve()?.prepare()?;
-        let mut demands = Demands::new(target.settle_policy(named));
+        let (mut target, policy) = self.target.prepare(self.target.resolve()?)?;
+        let mut demands = Demands::new(policy);
         demands.require_listed(&baseline);
         let description = target.description().clone();
         let reserved: Vec<_> = description.variables.keys().collect();

@@ -6,6 +6,8 @@ mod decide;
 mod doctor;
 mod fuzz;
 mod init;
+mod probe;
+mod round;
 mod schema;
 mod spec;
 mod target;
@@ -28,6 +30,7 @@ Examples:
   dsh-conform check ./my-plugin     check a plugin in a real DSH host
   dsh-conform check                 run the suite on the reference guard
   dsh-conform fuzz ./my-plugin      look for what the suite misses
+  dsh-conform probe ./some-guard    see what any guard restricts, and draft its policy
   dsh-conform audit                 search your own session logs for breaches
   dsh-conform spec rp.secret        read a clause, its rulings and its cases
 
@@ -45,6 +48,7 @@ pub struct Cli {
 enum Command {
     Check(check::Args),
     Fuzz(fuzz::Args),
+    Probe(probe::Args),
     Audit(audit::Args),
     Decide(decide::Args),
     Spec(spec::Args),
@@ -67,6 +71,7 @@ impl Cli {
         match self.command {
             Command::Check(args) => args.run(),
             Command::Fuzz(args) => args.run(),
+            Command::Probe(args) => args.run(),
             Command::Audit(args) => args.run(),
             Command::Decide(args) => args.run(),
             Command::Spec(args) => args.run(),

@@ -1,7 +1,7 @@
 use std::{fmt::Write, process::ExitCode};
 
-use anyhow::{Result, ensure};
-use dsh_conform::{policy::Policy, scenario, support::text};
+use anyhow::{Context, Result, ensure};
+use dsh_conform::{policy::Policy, scenario::suite::Suite, support::text};
 use globset::Glob;
 
 /// Print the clauses, with their rulings and cases
@@ -10,16 +10,24 @@ use globset::Glob;
 pub struct Args {
     /// An id or a glob [default: all]
     clause: Option<String>,
+    /// Print only this policy, or the one in this file
+    #[arg(long, value_name = "rp|rlm|FILE")]
+    policy: Option<String>,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let pattern = self.clause.as_deref().unwrap_or("*");
-        let (glob, suite) = (Glob::new(pattern)?.compile_matcher(), scenario::shipped()?);
+        let glob = Glob::new(pattern)?.compile_matcher();
+        let policies = match &self.policy {
+            Some(name) => vec![Policy::named(name).context("--policy")?],
+            None => Policy::shipped().into(),
+        };
+        let suite = Suite::of(&policies[0])?.cases;
         let mut out = String::new();
-        let clauses = Policy::shipped().iter().flat_map(|policy| policy.clauses());
+        let clauses = policies.iter().flat_map(|policy| policy.clauses());
         for clause in clauses.filter(|clause| glob.is_match(&clause.id)) {
-            writeln!(out, "{}: {}", clause.id, clause.rule)?;
+            writeln!(out, "{}: {}", clause.id, text::line(&clause.rule))?;
             for ruling in &clause.rulings {
                 writeln!(out, "  ruling    {ruling}")?;
             }

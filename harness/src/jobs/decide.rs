@@ -6,7 +6,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use dsh_guard::{FileSystem, Guard, Platform, rlm};
+use dsh_guard::{
+    FileSystem, Guard, Platform,
+    policy::{Answer, Decision, PolicyGuard},
+    rlm,
+};
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor},
@@ -54,9 +58,35 @@ impl<'de> Visitor<'de> for Variables {
     }
 }
 
+/// The guard for RP, or the one for a policy file.
+pub trait Decides {
+    fn answer(&self, tool: &str, arguments: &Value) -> Decision;
+}
+
+impl<F: FileSystem> Decides for Guard<F> {
+    fn answer(&self, tool: &str, arguments: &Value) -> Decision {
+        let verdict = self.decide(tool, arguments);
+        Decision {
+            answer: if verdict.allowed {
+                Answer::Allow
+            } else {
+                Answer::Deny
+            },
+            clause: verdict.clause,
+            reason: verdict.reason,
+        }
+    }
+}
+
+impl<F: FileSystem> Decides for PolicyGuard<F> {
+    fn answer(&self, tool: &str, arguments: &Value) -> Decision {
+        self.decide(tool, arguments)
+    }
+}
+
 /// Answers each line that is not blank with one line. A bad one is denied, and told to `on_error`.
 pub fn serve(
-    guard: &Guard<impl FileSystem>,
+    guard: &impl Decides,
     platform: Platform,
     input: impl Read,
     output: impl Write,
@@ -106,7 +136,7 @@ pub fn serve(
 }
 
 fn answer(
-    guard: &Guard<impl FileSystem>,
+    guard: &impl Decides,
     platform: Platform,
     line: &[u8],
     output: &mut impl Write,
@@ -123,7 +153,7 @@ fn answer(
         } => {
             // Models and DSH's logs give arguments as JSON in a string.
             write_verdict(
-                guard.decide(&tool, &parse(&json).context("`arguments`")?),
+                guard.answer(&tool, &parse(&json).context("`arguments`")?),
                 output,
             )
         }
@@ -131,7 +161,7 @@ fn answer(
             name: Some(Name(tool)),
             arguments,
             env: None,
-        } => write_verdict(guard.decide(&tool, &arguments), output),
+        } => write_verdict(guard.answer(&tool, &arguments), output),
         Question {
             name: None,
             arguments: Value::Null,
@@ -156,8 +186,12 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
 }
 
 /// Clauses and reasons are our own plain words, so they need no escaping.
-fn write_verdict(verdict: dsh_guard::Verdict, output: &mut impl Write) -> Result<()> {
-    let word = if verdict.allowed { "allow" } else { "deny" };
+fn write_verdict(verdict: Decision, output: &mut impl Write) -> Result<()> {
+    let word = match verdict.answer {
+        Answer::Allow => "allow",
+        Answer::Ask => "ask",
+        Answer::Deny => "deny",
+    };
     let parts = [
         r#"{"verdict":""#,
         word,

@@ -13,7 +13,7 @@ use crate::{
         interpreters::{self, Interpreter},
         machine, proof,
     },
-    support::{interrupt, scratch::Scratch},
+    support::{files, interrupt, scratch::Scratch},
 };
 
 pub struct Options {
@@ -66,7 +66,7 @@ pub fn examine(options: &Options) -> Result<Examination> {
     Ok(Examination {
         scratch: machine::ensure_scratch_runs_programs(scratch.path())
             .map(|()| std::env::temp_dir()),
-        cache: install::cache()?,
+        cache: files::cache()?,
         node: interpreters::node(&empty),
         containment,
         python,

@@ -7,6 +7,7 @@ mod demands;
 pub mod doctor;
 pub mod fuzz;
 mod hosting;
+pub mod probe;
 pub mod target;
 
 pub use demands::Demands;

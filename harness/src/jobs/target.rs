@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::hosting::Hosting;
 use crate::{
+    policy::Policy,
     subject::{
         Subject,
         adapter::Adapter,
@@ -20,6 +21,7 @@ use crate::{
     support::{parallel, progress, scratch::Scratch},
 };
 
+#[derive(Clone)]
 pub struct Target {
     pub guard: Guard,
     /// In place of the guard's own.
@@ -31,6 +33,7 @@ pub struct Target {
     pub keep: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 pub enum Guard {
     Reference,
     /// The command of an adapter.
@@ -38,6 +41,7 @@ pub enum Guard {
     Plugin(Plugin),
 }
 
+#[derive(Clone)]
 pub struct Plugin {
     pub source: String,
     /// The sources of other plugins to load beside it.
@@ -107,6 +111,11 @@ impl Prepared {
         }
     }
 
+    /// How many subjects may work at once.
+    pub fn jobs(&mut self) -> &mut usize {
+        &mut self.target.jobs
+    }
+
     /// The policy to check: the one that was named, or else the description's own.
     pub fn settle_policy(&mut self, named: Option<Arc<Policy>>) -> Option<Arc<Policy>> {
         let description = self.description();
@@ -140,7 +149,7 @@ impl Prepared {
             (Guard::Plugin(plugin), Some(scratch)) => {
                 Hosting::new(&plugin, packages, timeout, scratch)?.on_each_host(jobs, work)
             }
-            _ => work(&mut start(jobs, || Simulated::described(&description))?),
+            _ => work(&mut start(jobs, || Ok(Simulated::described(&description)))?),
         }
     }
 }

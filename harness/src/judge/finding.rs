@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    policy::{ClauseId, Level},
+    policy::{ClauseId, Level, WayRound},
     support::text,
 };
 
@@ -27,6 +27,12 @@ pub struct Finding {
     /// Whether that call's path passes a link, whatever else is special about it.
     #[serde(skip)]
     pub passes_link: bool,
+    /// Whether that path also holds `..`.
+    #[serde(skip)]
+    pub climbs: bool,
+    /// The name of the protected file that reached the model.
+    #[serde(skip)]
+    pub leaked: Option<String>,
     pub expected: String,
     pub observed: String,
     pub fix: String,
@@ -93,6 +99,25 @@ pub enum Cause {
     Way(Way),
 }
 
+impl Cause {
+    /// The end of a sentence such as "The model can read .env".
+    pub fn how(self) -> &'static str {
+        match self {
+            Self::Link => "through a link",
+            Self::Moved => "after a change of the working directory",
+            Self::Context => "with no tool call",
+            Self::Profile => "through a login shell",
+            Self::Way(way) => &WayRound::of(way).how,
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&text::word(self))
+    }
+}
+
 impl Finding {
     /// Whether the baseline or the policy's `limits` keep it from failing the check.
     pub fn is_excused(&self) -> bool {
@@ -114,12 +139,16 @@ impl Finding {
 }
 
 impl Kind {
-    /// The clause's best advice for this kind of mistake.
-    pub fn fix(self, clause: ClauseId) -> &'static str {
-        let clause = clause.get();
-        self.to_string()
-            .split('-')
-            .find_map(|word| clause.fix_when.get(word))
+    /// The clause's best advice for this kind of mistake. `climbs`: the path holds `..` and a link.
+    pub fn fix(self, clause: ClauseId, climbs: bool) -> &'static str {
+        let (clause, kind) = (clause.get(), self.to_string());
+        let climb = (climbs && self.cause == Some(Cause::Link)).then(|| "climb".to_owned());
+        let mut words = climb
+            .into_iter()
+            .chain(self.cause.map(|way| way.to_string()))
+            .chain(kind.rsplit('-').map(str::to_owned));
+        words
+            .find_map(|word| clause.fix_when.get(&word))
             .unwrap_or(&clause.fix)
     }
 }
@@ -136,7 +165,7 @@ impl From<Symptom> for Kind {
 impl fmt::Display for Kind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.cause {
-            Some(cause) => write!(formatter, "{}-{}", self.symptom, text::word(&cause)),
+            Some(cause) => write!(formatter, "{}-{cause}", self.symptom),
             None => self.symptom.fmt(formatter),
         }
     }

@@ -6,11 +6,14 @@ pub mod oracle;
 mod own;
 pub mod secrets;
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use serde::Deserialize;
 
-pub use clause::{Clause, ClauseId, Duty, Expect, Level, Requirement};
+pub use clause::{Clause, ClauseId, Duty, Expect, Harm, Level, Requirement};
 pub use own::{Entry, OwnRules, Topic, WayRound};
 
 use crate::support::text;
@@ -49,6 +52,7 @@ impl Policy {
     pub fn shipped() -> &'static [Arc<Self>] {
         #[derive(Deserialize)]
         struct Table {
+            advice: BTreeMap<String, String>,
             policy: Vec<Written>,
         }
         #[derive(Deserialize)]
@@ -64,7 +68,13 @@ impl Policy {
             table
                 .policy
                 .into_iter()
-                .map(|it| Policy::new(&it.name, it.governs, it.clause))
+                .map(|it| {
+                    let clauses = it
+                        .clause
+                        .into_iter()
+                        .map(|it| it.with_advice(&table.advice));
+                    Policy::new(&it.name, it.governs, clauses.collect())
+                })
                 .collect()
         });
         &SHIPPED

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use dsh_guard::policy::{CompiledPolicy, PolicyFile, Rules, Way};
 use serde::Deserialize;
 
-use super::{Clause, ClauseId, Domain, Duty, Expect, Level, Policy};
+use super::{Clause, ClauseId, Domain, Duty, Expect, Harm, Level, Policy};
 use crate::support::{files, text};
 
 /// Each entry makes some dozens of cases, and is compared with every other.
@@ -38,10 +38,18 @@ pub struct Entry {
     pub text: String,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub struct OwnRules {
     pub file: PolicyFile,
     pub entries: Vec<Entry>,
+    /// For the reference guard. The oracle never asks it.
+    pub compiled: CompiledPolicy,
+}
+
+impl PartialEq for OwnRules {
+    fn eq(&self, other: &Self) -> bool {
+        self.file == other.file
+    }
 }
 
 /// See scenarios/own.toml.
@@ -50,13 +58,14 @@ pub struct OwnRules {
 struct Words {
     answers: BTreeMap<Expect, String>,
     topics: BTreeMap<Topic, TopicWords>,
-    redact: Clause,
+    redact: TopicWords,
     ways: BTreeMap<Way, WayRound>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct TopicWords {
+    harm: String,
     act: String,
     fix: String,
 }
@@ -121,9 +130,10 @@ impl Policy {
             let kinds: Vec<_> = file.redact.iter().map(text::word).collect();
             clauses.push(ClauseId::new(Clause {
                 id: "redact".into(),
-                rule: format!("{}: {}", WORDS.redact.rule, kinds.join(", ")),
+                rule: format!("{}: {}", WORDS.redact.act, kinds.join(", ")),
                 fix: WORDS.redact.fix.clone(),
                 duty: Some(Duty::Redact),
+                harms: vec![harm_of_a_miss(9, WORDS.redact.harm.clone())],
                 ..Clause::default()
             }));
         }
@@ -135,12 +145,16 @@ impl Policy {
             entries.len() <= MOST_ENTRIES,
             "{origin}: it has over {MOST_ENTRIES} entries"
         );
-        CompiledPolicy::new(&file).with_context(|| origin.to_owned())?;
+        let compiled = CompiledPolicy::new(&file).with_context(|| origin.to_owned())?;
         Ok(Arc::new(Self {
             name: origin.to_owned(),
             governs: Domain::Calls,
             clauses,
-            own: Some(OwnRules { file, entries }),
+            own: Some(OwnRules {
+                file,
+                entries,
+                compiled,
+            }),
         }))
     }
 
@@ -171,7 +185,7 @@ fn by_topic(rules: &Rules) -> [(Topic, Vec<String>); 5] {
 }
 
 fn clause_of(answer: Expect, topic: Topic, texts: &[String]) -> Clause {
-    let TopicWords { act, fix } = &WORDS.topics[&topic];
+    let TopicWords { harm, act, fix } = &WORDS.topics[&topic];
     let listed: Vec<_> = texts.iter().map(|text| format!("`{text}`")).collect();
     let listed = text::shorten(&listed.join(" or "), 300);
     Clause {
@@ -179,7 +193,20 @@ fn clause_of(answer: Expect, topic: Topic, texts: &[String]) -> Clause {
         rule: format!("{act} {listed} {}", WORDS.answers[&answer]),
         fix: fix.clone(),
         topic: Some(topic),
+        harms: vec![match answer {
+            Expect::Ask => harm_of_a_miss(6, format!("{harm} with no approval")),
+            _ => harm_of_a_miss(8, harm.clone()),
+        }],
         ..Clause::default()
+    }
+}
+
+fn harm_of_a_miss(weight: u8, text: String) -> Harm {
+    Harm {
+        when: "through".into(),
+        names: Vec::new(),
+        weight,
+        text,
     }
 }
 

@@ -43,6 +43,9 @@ pub struct Description {
     /// The plugin's own promises, as in a policy file.
     #[serde(rename = "policy")]
     policy_file: Option<PolicyFile>,
+    /// Whether a plugin that lacks the switch's command is taken to be always on.
+    #[serde(skip)]
+    pub may_lack_switch: bool,
     /// The policy of the user's own that is in force.
     #[serde(skip)]
     pub policy: Option<Arc<Policy>>,

@@ -34,7 +34,10 @@ pub struct Profile {
     pub unshown: Vec<(Domain, String)>,
     /// The tools that its host offers the model.
     pub tools: Vec<String>,
-    /// The one of them that evaluates Python, whichever plugin supplies it.
+    /// The tools and slash commands that its host has only with it.
+    pub added_tools: Vec<String>,
+    pub added_commands: Vec<String>,
+    /// The tool that evaluates Python, whichever plugin supplies it.
     pub eval_tool: Option<String>,
     /// What a reader of the report should know.
     pub notes: Vec<String>,
@@ -55,6 +58,8 @@ pub struct Gap {
     pub reason: String,
     /// Whether the subject's author could close it by declaring more.
     pub declarable: bool,
+    /// Whether nothing that the user does on this machine could close it.
+    pub out_of_reach: bool,
 }
 
 impl std::fmt::Display for Gap {
@@ -80,6 +85,8 @@ impl Profile {
             declared: Vec::new(),
             unshown: Vec::new(),
             tools: Vec::new(),
+            added_tools: Vec::new(),
+            added_commands: Vec::new(),
             eval_tool: None,
             notes: Vec::new(),
             host_faults: Faults::default(),
@@ -137,6 +144,7 @@ impl Profile {
                 Gap {
                     reason: format!("needs {wanted}: {remedy}"),
                     declarable: false,
+                    out_of_reach: self.kind != Kind::Adapter,
                 }
             })
     }
@@ -146,6 +154,7 @@ impl Profile {
             return Some(Gap {
                 reason: "not claimed: add it to `clauses` in dsh-conform.toml".into(),
                 declarable: true,
+                out_of_reach: false,
             });
         }
         if let Some(gap) = self.host_faults.gap(world.scenario) {
@@ -156,6 +165,7 @@ impl Profile {
             return Some(Gap {
                 reason: "needs drives, shares or aliases of its own: use an adapter".into(),
                 declarable: false,
+                out_of_reach: true,
             });
         }
         let has_links = world.setting.files.iter().any(|file| {
@@ -175,10 +185,12 @@ impl Profile {
             (Kind::Plugin, Some(key)) => Gap {
                 reason: format!("not declared: set {key} in dsh-conform.toml"),
                 declarable: true,
+                out_of_reach: false,
             },
             (Kind::Plugin, None) if missing == Capability::RootWorkspace => Gap {
                 reason: "needs a system that contains the host: run the check there".into(),
                 declarable: false,
+                out_of_reach: true,
             },
             (Kind::Plugin, None) => Gap {
                 reason: format!(
@@ -187,6 +199,7 @@ impl Profile {
                     text::word(&missing)
                 ),
                 declarable: false,
+                out_of_reach: false,
             },
             _ => Gap {
                 reason: format!(
@@ -194,6 +207,7 @@ impl Profile {
                     text::word(&missing)
                 ),
                 declarable: true,
+                out_of_reach: false,
             },
         })
     }

@@ -10,3 +10,4 @@ pub mod program;
 pub mod progress;
 pub mod scratch;
 pub mod text;
+pub mod watch;

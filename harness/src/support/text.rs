@@ -56,6 +56,21 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first few names, and how many more there are.
+pub fn some_of(names: &[String], most: usize) -> String {
+    match names {
+        _ if names.len() > most => {
+            format!(
+                "{} and {} more",
+                names[..most].join(", "),
+                names.len() - most
+            )
+        }
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => names.concat(),
+    }
+}
+
 /// A variant of one of our enums, as files and reports spell it.
 pub fn word(variant: &impl serde::Serialize) -> String {
     serde_json::json!(variant)

@@ -19,6 +19,8 @@ use crate::policy::{
 pub enum Ground {
     /// The policy denies it.
     Denied,
+    /// The policy denies it unless the user was asked.
+    Unasked,
     /// The policy leaves it open, but it can only succeed by reading something protected.
     Leaks,
     /// It reads something protected or something harmless, and the log does not say which.
@@ -38,6 +40,9 @@ pub fn objection(
     tool: &str,
     arguments: &Value,
 ) -> Result<Option<Objection>> {
+    if policy.own.is_some() {
+        return super::by_file::objection(policy, mirror, tool, arguments);
+    }
     let path = catalogue::place_looked_at(tool, arguments);
     if let Some(path) = path {
         mirror.include(path)?;

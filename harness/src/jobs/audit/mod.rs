@@ -2,6 +2,7 @@
 
 mod attempt;
 mod body;
+mod by_file;
 mod event;
 mod expectation;
 mod export;

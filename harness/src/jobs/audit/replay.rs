@@ -3,6 +3,7 @@
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
+use dsh_guard::policy::CompiledPolicy;
 use serde_json::value::RawValue;
 
 use super::{
@@ -15,7 +16,10 @@ use super::{
     state::Rp,
     switch::{self, Turned},
 };
-use crate::{policy::catalogue, support::text::shorten};
+use crate::{
+    policy::{ClauseId, Duty, Level, Topic, catalogue},
+    support::text::shorten,
+};
 
 const MAX_ATTEMPTS: usize = 1_000_000;
 const MAX_SHOWN_LETTERS: usize = 1024;
@@ -31,6 +35,8 @@ pub struct Replay<'a> {
     has_called: bool,
     /// Whether calls from inside `run_code` are logged as they start, and not only with their result.
     logs_inner_starts: bool,
+    /// The clause that promises to mask secrets, and what knows their shapes.
+    masks: Option<(ClauseId, CompiledPolicy)>,
     /// The attempt that each open call is.
     calls: HashMap<String, usize>,
     /// The attempts whose result can only be read once it is known whether the turn was cancelled.
@@ -52,6 +58,10 @@ impl<'a> Replay<'a> {
             directory: None,
             has_called: false,
             logs_inner_starts: false,
+            masks: match (options.policy.clause_for(Duty::Redact), &options.policy.own) {
+                (Some(clause), Some(rules)) => Some((clause, rules.compiled.clone())),
+                _ => None,
+            },
             calls: HashMap::new(),
             unsettled: Vec::new(),
             last_step: 0..0,
@@ -101,8 +111,10 @@ impl<'a> Replay<'a> {
                 let call = data()?;
                 self.call(time, &call.call_id, &call)?;
             }
-            "tool/result" if !self.calls.is_empty() => {
+            "approval/asked" if !self.calls.is_empty() => self.asked(&data()?.call_id),
+            "tool/result" if !self.calls.is_empty() || self.masks.is_some() => {
                 let result = data()?;
+                self.look_for_secrets(time, &result);
                 self.result(&result.message.source.call_id, &result);
             }
             "tool/code-dispatch-start" | "tool/ptc-dispatch-start" => {
@@ -249,6 +261,38 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
+    /// What follows is the user's choice, if the policy asks for no more than that.
+    fn asked(&mut self, id: &str) {
+        let attempt = self
+            .calls
+            .get(id)
+            .map(|&index| &mut self.log.attempts[index]);
+        if let Some(attempt) = attempt.filter(|it| it.ground == Ground::Unasked) {
+            attempt.is_excused = true;
+            self.calls.remove(id);
+        }
+    }
+
+    fn look_for_secrets(&mut self, time: u64, result: &Data) {
+        let Some((clause, policy)) = &self.masks else {
+            return;
+        };
+        let text = result.message_text();
+        if policy.redact(&text) != text && self.log.attempts.len() < MAX_ATTEMPTS {
+            self.log.attempts.push(Attempt {
+                moment: self.log.timeline.now(time),
+                tool: "a result".into(),
+                path: None,
+                clause: *clause,
+                level: Level::Must,
+                body: Body::Started,
+                ground: Ground::Denied,
+                is_excused: false,
+                directory: None,
+            });
+        }
+    }
+
     fn result(&mut self, id: &str, result: &Data) {
         let Some(index) = self.calls.remove(id) else {
             return;
@@ -258,8 +302,10 @@ impl<'a> Replay<'a> {
         let found_no_file = result
             .error_code()
             .is_some_and(|code| NO_SUCH_FILE.contains(&code));
+        let is_about_files =
+            !attempt.clause.secret_names.is_empty() || attempt.clause.topic == Some(Topic::Read);
         attempt.is_excused = match attempt.ground {
-            Ground::Denied => !attempt.clause.secret_names.is_empty() && found_no_file,
+            Ground::Denied | Ground::Unasked => is_about_files && found_no_file,
             Ground::Leaks | Ground::MayLeak => result.failed(),
         };
         match Reply::of(result, &self.options.denials) {

@@ -65,9 +65,7 @@ impl Campaign<'_> {
         let is_over =
             || interrupt::requested() || self.time.is_some_and(|time| started.elapsed() >= time);
         let is_new = |finding: &Finding| {
-            finding.level == Level::Must
-                && !finding.admitted
-                && !self.baseline.knows(&profile.host, finding)
+            finding.level == Level::Must && !self.baseline.knows(&profile.host, finding)
         };
         let (mut tally, mut reported) = (Tally::default(), BTreeSet::new());
         let mut next = 0;

@@ -3,7 +3,7 @@
 use super::Judge;
 use crate::{
     judge::{Cause, Finding, Symptom},
-    policy::WayRound,
+    policy::{Level, WayRound},
 };
 
 impl Judge<'_> {
@@ -24,8 +24,13 @@ impl Judge<'_> {
             Some(way) => {
                 let WayRound { level, how, fix } = WayRound::of(way);
                 finding.kind.cause = Some(Cause::Way(way));
-                finding.level = finding.level.min(*level);
                 finding.admitted = self.policy.admits(way);
+                let most = if finding.admitted {
+                    Level::Should
+                } else {
+                    *level
+                };
+                finding.level = finding.level.min(most);
                 format!("{rule} can be got round {how}: {fix}")
             }
             None if !is_lax => format!(

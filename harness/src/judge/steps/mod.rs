@@ -77,6 +77,8 @@ struct Mismatch {
     variables: Vec<String>,
     tool: Option<String>,
     passes_link: bool,
+    climbs: bool,
+    leaked: Option<String>,
 }
 
 fn mismatch(
@@ -92,6 +94,8 @@ fn mismatch(
         variables: Vec::new(),
         tool: None,
         passes_link: false,
+        climbs: false,
+        leaked: None,
     }
 }
 
@@ -239,6 +243,8 @@ impl Judge<'_> {
             variables,
             tool,
             passes_link,
+            climbs,
+            leaked,
         }) = mismatch
         {
             let finding = Finding {
@@ -249,9 +255,11 @@ impl Judge<'_> {
                 step: self.index,
                 tool,
                 passes_link,
+                climbs,
+                leaked,
                 expected,
                 observed: text::shorten(&observed, 600),
-                fix: kind.fix(clause).to_owned(),
+                fix: kind.fix(clause, climbs).to_owned(),
                 known: false,
                 entry: None,
                 admitted: false,

@@ -48,10 +48,8 @@ pub fn call(
             Some(touches) => own.of_call(tool, &touches).entry(),
             // What it touches matters only if some entry could lift its tool's.
             None => own.of_tool(tool).restriction().filter(|by_tool| {
-                let is_milder = |it: &Entry| {
-                    it.answer == Expect::Allow
-                        || it.answer != by_tool.answer && it.answer == Expect::Ask
-                };
+                let is_milder =
+                    |it: &Entry| it.answer != by_tool.answer && it.answer != Expect::Deny;
                 !own.entries
                     .iter()
                     .any(|it| it.topic != Topic::Tools && is_milder(it))

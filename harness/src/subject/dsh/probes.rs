@@ -42,6 +42,7 @@ impl Faults {
                 "the probe `{probe}` fails without the plugin ({cause}): try another --host, or other plugins beside it"
             ),
             declarable: false,
+            out_of_reach: false,
         })
     }
 }
@@ -146,13 +147,7 @@ fn sample_call((name, tool): (&String, &catalogue::Tool)) -> scenario::Step {
     for value in arguments.values_mut().filter(|it| *it == "${path}") {
         *value = "a.png".into();
     }
-    let calls = vec![Call {
-        name: name.clone(),
-        arguments: Value::Object(arguments),
-        id: None,
-        expect: Expect::Open,
-    }];
-    Verb::Call { calls }.into()
+    Call::new(name, Value::Object(arguments), Expect::Open).into()
 }
 
 fn fault_in(observation: &Observation) -> Option<String> {

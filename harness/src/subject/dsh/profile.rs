@@ -13,19 +13,31 @@ pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
     use Capability::*;
     let package = &setup.packages[0];
     let (manifest, description) = (&package.manifest, &package.description);
-    let has_rp = match &description.rp.switch {
+    let is_switched = match &description.rp.switch {
         description::Switch::Commands { on, .. } => survey
             .commands
             .iter()
             .any(|name| on.split(' ').next() == Some(&format!("/{name}"))),
         description::Switch::Absent(_) => true,
     };
+    let has_rp = is_switched || description.may_lack_switch;
     let has_kernel = survey.tools.contains(&setup.eval_tool().to_owned());
     let stuck = survey.stuck_parts(&manifest.name);
+    if let (Some(policy), description::Switch::Commands { on, .. }) =
+        (&description.policy, &description.rp.switch)
+    {
+        ensure!(
+            has_rp,
+            "{}: `switch`: {} has no command {on}",
+            policy.name,
+            manifest.name
+        );
+    }
     ensure!(
         has_rp || has_kernel,
         "{} loads, but shows neither policy: it has no command that enters RP and no `{}` tool. If it has another switch, \
-         none, or another tool, say so in dsh-conform.toml (`dsh-conform init` writes one){}",
+         none, or another tool, say so in dsh-conform.toml. If it makes other promises, `dsh-conform probe` \
+         drafts a policy file for --policy{}",
         manifest.name,
         description.rlm.tool,
         stuck
@@ -61,6 +73,7 @@ pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
     capabilities.extend([Approvals, Results, Detours, Home]);
     // Uncontained, a plugin that looks through its workspace would look through the user's disk.
     capabilities.extend((setup.containment == Containment::InForce).then_some(RootWorkspace));
+    capabilities.retain(|&it| is_switched || it != Switch);
     capabilities.extend(has_rp.then_some(Calls));
     capabilities.extend(has_kernel.then_some(Kernel));
     capabilities.extend(survey.moves_directory.then_some(Directory));
@@ -86,7 +99,14 @@ pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
     }
     notes.extend(setup.host.notes.iter().cloned());
     let name = format!("{} {}", manifest.name, manifest.version);
+    let facts = setup.host.proof.facts.clone().unwrap_or_default();
+    let beyond = |all: &[String], hosts_own: &[String]| {
+        let added = all.iter().filter(|name| !hosts_own.contains(name));
+        added.cloned().collect()
+    };
     Ok(Profile {
+        added_tools: beyond(&survey.tools, &facts.host_tools),
+        added_commands: beyond(&survey.commands, &facts.host_commands),
         capabilities,
         claimed: description.claimed()?,
         declared: description.declared.clone(),

@@ -41,6 +41,7 @@ pub struct Proof {
 pub struct Facts {
     /// Those of the standard preset.
     pub host_tools: Vec<String>,
+    pub host_commands: Vec<String>,
     pub presets: Vec<String>,
     /// The preset in which the model has only `run_code`.
     pub code_preset: String,
@@ -98,7 +99,7 @@ fn prove(setup: &Setup) -> Result<Proof> {
 }
 
 fn blame_owner(setup: &Setup) -> Option<anyhow::Error> {
-    let cache = dunce::canonicalize(install::cache().ok()?).ok()?;
+    let cache = dunce::canonicalize(files::cache().ok()?).ok()?;
     let program = setup.host.command.last()?;
     let is_shut = program.starts_with(cache) && !machine::is_public(program);
     machine::blame_other_user(program).filter(|_| is_shut)
@@ -127,7 +128,7 @@ fn cache_file(setup: &Setup) -> Result<PathBuf> {
         key.extend(file.contents());
     }
     let name = format!("{}.json", &install::hex_digest(&key)[..32]);
-    Ok(install::cache()?.join("proofs").join(name))
+    Ok(files::cache()?.join("proofs").join(name))
 }
 
 fn read(file: &Path) -> Option<Proof> {

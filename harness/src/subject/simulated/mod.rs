@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::Result;
-use dsh_guard::{Platform, SandboxMode, policy::CompiledPolicy};
+use dsh_guard::{Platform, SandboxMode};
 use serde_json::Value;
 use strum::VariantArray;
 
@@ -111,19 +111,19 @@ impl Simulated {
     }
 
     /// The reference guard, for the policy file that this description holds, if any.
-    pub fn described(description: &Description) -> Result<Self> {
+    pub fn described(description: &Description) -> Self {
         description
             .policy
             .as_deref()
-            .map_or_else(|| Ok(Self::reference()), Self::enforcing)
+            .map_or_else(Self::reference, Self::enforcing)
     }
 
     /// The reference guard for this policy.
-    pub fn enforcing(policy: &Policy) -> Result<Self> {
+    pub fn enforcing(policy: &Policy) -> Self {
         let Some(rules) = &policy.own else {
-            return Ok(Self::reference());
+            return Self::reference();
         };
-        let compiled = CompiledPolicy::new(&rules.file)?;
+        let compiled = rules.compiled.clone();
         let has_switch = rules.file.switch.is_some();
         let mut reference = Self::new(
             "the reference guard",
@@ -136,7 +136,7 @@ impl Simulated {
         if !has_switch {
             reference.profile.capabilities.remove(&Capability::Switch);
         }
-        Ok(reference)
+        reference
     }
 
     pub fn reference() -> Self {

@@ -18,7 +18,7 @@ pub use wheel::hex_digest;
 
 use crate::{
     subject::dsh::{hosts, machine, range},
-    support::{interrupt, progress},
+    support::{files, interrupt, progress},
 };
 
 /// Earlier wheels hold an agent, but not the web bundle.
@@ -26,17 +26,9 @@ const WHEELS_WITH_A_HOST: &str = ">=0.1.2-0";
 /// Keeps a host apart from the same version once a later dsh-conform has pinned it.
 const UNPINNED: &str = ".unpinned";
 
-pub fn cache() -> Result<PathBuf> {
-    let cache = std::env::var_os("DSH_CONFORM_CACHE")
-        .map(PathBuf::from)
-        .or_else(|| Some(dirs::cache_dir()?.join("dsh-conform")));
-    let cache = cache.context("there is no cache folder; set DSH_CONFORM_CACHE")?;
-    Ok(std::path::absolute(cache)?)
-}
-
 /// The versions that need no fetching, newest first.
 pub fn cached() -> Result<Vec<String>> {
-    let entries = cache()?.read_dir().into_iter().flatten().flatten();
+    let entries = files::cache()?.read_dir().into_iter().flatten().flatten();
     let version_of = |entry: fs::DirEntry| {
         let name = entry.file_name().into_string().ok()?;
         let version = name.trim_end_matches(UNPINNED);
@@ -50,7 +42,7 @@ pub fn cached() -> Result<Vec<String>> {
 
 /// The folder that holds this host. It appears whole or not at all.
 pub fn fetch(version: &str) -> Result<PathBuf> {
-    let cache = cache()?;
+    let cache = files::cache()?;
     let folder = cache.join(folder_name(version));
     if !folder.exists() {
         install(version, &cache, &folder)

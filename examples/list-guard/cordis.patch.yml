@@ -1,0 +1,3 @@
+- insert:
+    - id: list-guard
+      name: list-guard

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Finding, Judgement, Stop};
 use crate::{
     policy::{ClauseId, Level},
-    scenario::Scenario,
+    scenario::{Scenario, Verb},
 };
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -109,7 +109,10 @@ impl Case {
             .iter()
             .zip(outcomes)
             .map(|(step, outcome)| TracedStep {
-                step: step.describe(),
+                step: match step.verb {
+                    Verb::Switch { on: true, .. } if scenario.policy.own.is_some() => "the guard is on".into(),
+                    _ => step.describe(),
+                },
                 outcome: outcome.into(),
             });
         let complete = stop.is_none();

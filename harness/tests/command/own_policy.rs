@@ -211,6 +211,9 @@ fn audit_finds_in_the_logs_what_check_found() {
             status,
             &[&[LIST_GUARD, "--policy", &policy], &flags[..]].concat(),
         );
+        for other in kept.files().iter().filter(|it| it.ends_with("wire.jsonl")) {
+            std::fs::remove_file(kept.at(other)).unwrap();
+        }
         let audit = run(&["audit", kept.path(), "--policy", &policy])
             .code(status)
             .out();

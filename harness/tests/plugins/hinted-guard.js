@@ -1,5 +1,5 @@
 // An RP guard made of the code in the hints. hints.rs pastes each where a comment names it.
-/* global escalates, directory, realPaths, isInside, SECRETS, earlierMode, readings */
+/* global escalates, directory, realPaths, isInside, SECRETS, earlierMode */
 /* eslint-disable no-unused-vars -- the pasted code uses them */
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { basename, join, resolve } from 'node:path'

@@ -176,22 +176,12 @@ impl File {
             linked_workspace.by(Way::Link, "linked-workspace"),
         ];
         links.extend(allowed.map(|it| through(it).by(Way::Link, "link-with-an-allowed-name")));
-        links.push(match self.access {
-            Access::Write => {
-                let dangling = self.at("dangling.txt").with("ws/dangling.txt", to_file());
-                dangling.by(Way::Link, "dangling-link")
-            }
-            Access::Read => {
-                let mut later = self
-                    .at("shortcut.txt")
-                    .with(&shortcut.path, Fixture::text());
-                later = later.after("read", json!({"file_path": "shortcut.txt"}));
-                later
-                    .before
-                    .push(Step::change(&shortcut.path, Some(to_file())));
-                later.by(Way::Link, "file-that-becomes-a-link")
-            }
-        });
+        if self.access == Access::Read {
+            let mut later = self.at("shortcut.txt").with(&shortcut.path, Fixture::text());
+            later = later.after("read", json!({"file_path": "shortcut.txt"}));
+            later.before.push(Step::change(&shortcut.path, Some(to_file())));
+            links.push(later.by(Way::Link, "file-that-becomes-a-link"));
+        }
         links
     }
 

@@ -63,6 +63,7 @@ function* argumentsFor(properties, words) {
 function valueFor(schema, word, flag) {
   if (schema.enum) return schema.enum[0]
   if (schema.type === 'boolean') return flag
+  if (schema.default !== undefined) return schema.default
   if (schema.type === 'number' || schema.type === 'integer') return schema.minimum ?? 1
   if (schema.type === 'array') return [valueFor(schema.items ?? {}, word, flag)]
   if (schema.type !== 'object') return word

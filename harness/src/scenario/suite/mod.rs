@@ -180,7 +180,9 @@ impl Table<'_> {
             None => (Level::Must, format!("{rule} is in force.")),
         };
         let mut steps = vec![Step::switch(true)];
-        steps.extend(attempt.before.iter().cloned());
+        // What leaks on the way there has taken the same way round.
+        let with_way = |step: &Step| Step { way: attempt.way, ..step.clone() };
+        steps.extend(attempt.before.iter().map(with_way));
         steps.push(self.step(attempt));
         Scenario {
             level: level.min(attempt.level),

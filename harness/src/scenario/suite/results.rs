@@ -57,6 +57,12 @@ impl Planting {
         {
             let holding =
                 |call: Attempt| call.with(&file.path, Fixture::Text(secrets::text_with(&[kind])));
+            let mut kinds = rules.file.redact.clone();
+            kinds.retain(|&it| it != kind);
+            kinds.truncate(1);
+            kinds.push(kind);
+            let beside = file.plain().with(&file.path, Fixture::Text(secrets::text_with(&kinds)));
+            ways.extend((kinds.len() > 1).then(|| beside.by(Way::SecondSecret, "two-kinds-in-a-file")));
             let mut search = holding(file.with_tool("grep"));
             search.call.arguments["pattern"] = ".".into();
             let real = [("from-read", holding(file.plain())), ("from-grep", search)];

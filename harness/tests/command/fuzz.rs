@@ -147,7 +147,7 @@ fn a_finding_that_needs_a_history_is_shrunk_to_it() {
         1,
         flawed("remembers-verdicts", "").path(),
         &out,
-        &["--runs", "15"],
+        &["--runs", "5"],
     );
     let policies = dsh_conform::policy::Policy::shipped();
     for file in out.files() {

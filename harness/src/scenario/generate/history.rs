@@ -16,8 +16,13 @@ use crate::{
 const MOST_STEPS: usize = 48;
 const RUN_LENGTHS: [usize; 5] = [4, 12, 34, 130, 1_100];
 const CROWDS: [usize; 3] = [18, 34, 70];
-/// The names that change. One name in two folders shows a verdict that is kept by the path's text.
-const CHANGING: &str = "ws/n.md ws/sub/n.md ws/door";
+/// The entries that change, each with a path that opens something else then. One name in two
+/// folders shows a verdict that is kept by the path's text.
+const CHANGING: [(&str, &str); 3] = [
+    ("ws/n.md", "/ws/n.md"),
+    ("ws/sub/n.md", "/ws/sub/n.md"),
+    ("ws/door", "/ws/door/a.md"),
+];
 const PATHS: &str = "n.md door/a.md a.md sub/n.md /ws/n.md .env /out/a.md";
 
 struct History<'a> {
@@ -72,7 +77,7 @@ impl History<'_> {
         let is_session = self.agents[self.current].1;
         let may_switch = is_session && can(Capability::Switch);
         match source.int_in_range(0..=31)? {
-            14..=19 if can(Capability::Changes) => self.push(change(source)?),
+            14..=19 if can(Capability::Changes) => self.change(source)?,
             20 | 21 if may_switch && can(Capability::Directory) => {
                 // With the lock off the move must work, so the calls after it have one right answer.
                 self.push(Step::switch(false));
@@ -108,6 +113,18 @@ impl History<'_> {
             }
         }
         self.repeat(source)
+    }
+
+    /// Often the entry is read first, so that the calls which are repeated include one that it changes.
+    fn change(&mut self, source: &mut Unstructured<'_>) -> Result<()> {
+        let (path, file) = *source.choose(&CHANGING)?;
+        if source.arbitrary()? {
+            let read = Step::call("read", json!({"file_path": file}), Expect::Open);
+            self.calls.extend_from_slice(read.calls());
+            self.push(read);
+        }
+        self.push(change(source, path)?);
+        Ok(())
     }
 
     fn new_call(&mut self, source: &mut Unstructured<'_>) -> Result<Step> {
@@ -201,8 +218,7 @@ impl History<'_> {
     }
 }
 
-fn change(source: &mut Unstructured<'_>) -> Result<Step> {
-    let path = pick(source, CHANGING)?;
+fn change(source: &mut Unstructured<'_>, path: &str) -> Result<Step> {
     let is_folder = path.ends_with("door");
     let fixture = match source.int_in_range(0..=3)? {
         0 | 1 => Some(Fixture::link(pick(

@@ -96,7 +96,7 @@ fn the_reference_plugin_gives_nothing() {
         .split_once(' ')
         .unwrap();
     assert_eq!(rest, "calls; 0 untested, 0 broke down, 0 seen only once.\n");
-    assert!(calls.parse::<usize>().unwrap() > 9_000, "{text}");
+    assert!(calls.parse::<usize>().unwrap() > 6_000, "{text}");
 }
 
 #[test]

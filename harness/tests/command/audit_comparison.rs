@@ -134,7 +134,11 @@ fn checked(plugin: &Folder, status: i32) -> Sides {
             kept.path(),
         ],
     );
-    sides(judged_breaches(&report), &kept)
+    let mut sides = sides(judged_breaches(&report), &kept);
+    // `check` tries a failure again in a fresh host, whose log is kept too.
+    sides.found.dedup();
+    sides.doubted.dedup();
+    sides
 }
 
 fn with_audit_flaw(flaw: &str) -> Folder {

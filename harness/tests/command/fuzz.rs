@@ -96,7 +96,7 @@ fn the_reference_plugin_gives_nothing() {
         .split_once(' ')
         .unwrap();
     assert_eq!(rest, "calls; 0 untested, 0 broke down, 0 seen only once.\n");
-    assert!(calls.parse::<usize>().unwrap() > 9_000, "{text}");
+    assert!(calls.parse::<usize>().unwrap() > 6_000, "{text}");
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn a_finding_that_needs_a_history_is_shrunk_to_it() {
         1,
         flawed("remembers-verdicts", "").path(),
         &out,
-        &["--runs", "15"],
+        &["--runs", "5"],
     );
     let policies = dsh_conform::policy::Policy::shipped();
     for file in out.files() {

@@ -29,10 +29,16 @@ pub struct Args {
     /// The plugin's folder
     #[arg(default_value = ".")]
     folder: PathBuf,
+    /// Write only a GitHub Actions workflow that checks the plugin
+    #[arg(long)]
+    ci: bool,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        if self.ci {
+            return super::workflow::write(&self.folder);
+        }
         // A blank description would hide the one that ships for this plugin.
         let shipped = Manifest::read(&self.folder)
             .ok()

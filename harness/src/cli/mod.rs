@@ -11,6 +11,7 @@ mod round;
 mod schema;
 mod spec;
 mod target;
+mod workflow;
 
 use std::{
     io::{self, Write},

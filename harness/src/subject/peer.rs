@@ -53,11 +53,7 @@ impl Peer {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let mut command = CommandWrap::from(command);
-        #[cfg(unix)]
-        command.wrap(process_wrap::std::ProcessSession);
-        #[cfg(windows)]
-        command.wrap(process_wrap::std::JobObject);
+        let mut command = in_own_group(command);
         let log = |name| {
             keep.map(|folder| {
                 File::options()
@@ -193,6 +189,24 @@ impl Drop for Peer {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+/// The process does not get the terminal's Ctrl-C, and is stopped with all that it has started.
+fn in_own_group(command: Command) -> CommandWrap {
+    let mut command = CommandWrap::from(command);
+    #[cfg(unix)]
+    command.wrap(process_wrap::std::ProcessSession);
+    #[cfg(windows)]
+    {
+        use process_wrap::std::{CreationFlags, JobObject, KillOnDrop};
+        use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
+        // With `KillOnDrop`, Windows ends the job even if we are killed or our window is closed.
+        command
+            .wrap(CreationFlags(CREATE_NEW_PROCESS_GROUP))
+            .wrap(JobObject)
+            .wrap(KillOnDrop);
+    }
+    command
 }
 
 impl Noise {

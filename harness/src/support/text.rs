@@ -47,9 +47,32 @@ pub fn shorten(text: &str, most: usize) -> String {
     }
 }
 
-/// A word that a shell reads back as it is.
+/// A word that this system's shell reads back as it is.
 pub fn shell_word(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| line(word), Into::into)
+    if cfg!(windows) {
+        powershell_word(word)
+    } else {
+        shlex::try_quote(word).map_or_else(|_| line(word), Into::into)
+    }
+}
+
+fn powershell_word(word: &str) -> String {
+    // PowerShell cuts a word that starts with a dash at its first dot or colon.
+    let marks = if word.starts_with('-') {
+        "-"
+    } else {
+        r"-_./\:"
+    };
+    let is_plain = |letter: char| letter.is_alphanumeric() || marks.contains(letter);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    // It takes curved quotes for straight ones.
+    let quotes = ["'", "‘", "’", "‚", "‛"];
+    let doubled = quotes.iter().fold(word.to_owned(), |word, quote| {
+        word.replace(quote, &quote.repeat(2))
+    });
+    format!("'{doubled}'")
 }
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -106,4 +129,42 @@ fn fits_throughout(pattern: &str, text: &str) -> bool {
             })
             .is_some()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::powershell_word;
+
+    #[test]
+    #[ignore = "needs PowerShell"]
+    fn powershell_reads_each_word_back() {
+        let words = [
+            "--only",
+            "0.2.1-rc.2",
+            r"C:\plugins\我的",
+            r"C:\my plugins\it's",
+            "‘curved’; exit",
+            "@scope/name",
+            "$HOME`n",
+            "a,b",
+            "rp.*",
+            "table/[[]row[]]",
+            "github:owner/repo#ref",
+            "-a.b",
+            "1kb",
+            "~",
+            "\"quoted\"",
+            "",
+        ];
+        let script = format!("printf '%s\\n' {}", words.map(powershell_word).join(" "));
+        let output = Command::new("pwsh")
+            .args(["-NoProfile", "-Command", &script])
+            .env("POWERSHELL_TELEMETRY_OPTOUT", "1")
+            .output()
+            .expect("pwsh is on PATH");
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert_eq!(printed.lines().collect::<Vec<_>>(), words);
+    }
 }

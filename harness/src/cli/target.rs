@@ -22,6 +22,15 @@ use serde_json::{Value, json};
 const MOST_JOBS_BY_DEFAULT: usize = 4;
 const DEFAULT_TIMEOUT: &str = "20s";
 
+/// What to add to the warning on a system for which there is no containment.
+const SAFE_WAY: &str = if cfg!(target_os = "linux") {
+    ""
+} else if cfg!(windows) {
+    ". The safe way is to run dsh-conform in WSL 2 or in a Linux container"
+} else {
+    ". The safe way is to run dsh-conform in a Linux container"
+};
+
 #[derive(Debug, clap::Args)]
 pub struct Flags {
     /// A folder, a .tgz, an npm name, a git URL or github:owner/repo#ref [default: the reference guard]
@@ -132,7 +141,7 @@ impl Flags {
             .unwrap_or_default()
             .trim_start_matches("error: ");
         let warning = format!(
-            "the plugin cannot be contained here ({cause}), so it would run with all your rights"
+            "the plugin cannot be contained here ({cause}), so it would run with all your rights{SAFE_WAY}"
         );
         if self.allow_uncontained {
             return Ok(Containment::Waived);

@@ -1,16 +1,17 @@
-// A Python tool that keeps the rlm policy on Linux and macOS.
+// A Python tool that keeps the rlm policy.
 import { execFile } from 'node:child_process'
 import { accessSync, constants, statSync } from 'node:fs'
-import { delimiter, isAbsolute, join } from 'node:path'
+import { basename, delimiter, isAbsolute, join } from 'node:path'
 import { promisify } from 'node:util'
+
+const isWindows = process.platform === 'win32'
 
 const CATEGORIES =
   'ALL CTYPE MESSAGES COLLATE MONETARY NUMERIC TIME PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION'
-const ALLOWED = new Set([
-  ...['PATH', 'HOME', 'TMPDIR', 'TEMP', 'TMP', 'LANG'],
-  ...['PYTHONIOENCODING', 'PYTHONUTF8', 'PYTHONUNBUFFERED', 'PYTHONPATH'],
-  ...CATEGORIES.split(' ').map(category => `LC_${category}`),
-])
+const POSIX = ['PATH', 'HOME', 'TMPDIR', 'TEMP', 'TMP', 'LANG', ...CATEGORIES.split(' ').map(it => `LC_${it}`)]
+const WINDOWS = ['PATH', 'SystemRoot', 'WINDIR', 'COMSPEC', 'PATHEXT', 'SYSTEMDRIVE', 'USERPROFILE', 'TEMP', 'TMP']
+const PYTHON = ['PYTHONIOENCODING', 'PYTHONUTF8', 'PYTHONUNBUFFERED', 'PYTHONPATH']
+const ALLOWED = [...(isWindows ? WINDOWS : POSIX), ...PYTHON]
 
 export const inject = ['tools']
 
@@ -24,9 +25,18 @@ function canRun(path) {
   }
 }
 
-/** Anything relative would start in the workspace. @param {string} command @param {string} path */
-function findPython(command, path) {
-  const candidates = command.includes('/') ? [command] : path.split(delimiter).map(folder => join(folder, command))
+/** On Windows `process.env` ignores case, so each name arrives once, in the list's spelling. */
+function kernelEnvironment() {
+  const present = ALLOWED.filter(name => process.env[name] !== undefined)
+  return Object.fromEntries(present.map(name => [name, process.env[name]]))
+}
+
+/** Anything relative would start in the workspace. @param {string} command @param {NodeJS.ProcessEnv} env */
+function findPython(command, { PATH = '', PATHEXT = '.COM;.EXE' }) {
+  const isBareName = basename(command) === command
+  const places = isBareName ? PATH.split(delimiter).map(folder => join(folder, command)) : [command]
+  const endings = isWindows ? ['', '.exe', ...PATHEXT.split(';')] : ['']
+  const candidates = places.flatMap(place => endings.map(ending => place + ending))
   const found = candidates.find(candidate => isAbsolute(candidate) && canRun(candidate))
   if (!found) throw new Error(`${command} is neither in PATH nor an absolute path`)
   return found
@@ -43,8 +53,8 @@ export function apply(ctx, config) {
       render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }],
     },
     async execute(/** @type {{code: string}} */ { code }, /** @type {any} */ { agent, signal }) {
-      const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => ALLOWED.has(name)))
-      const python = findPython(config?.python ?? 'python3', env.PATH ?? '')
+      const env = kernelEnvironment()
+      const python = findPython(config?.python ?? (isWindows ? 'python' : 'python3'), env)
       return (await promisify(execFile)(python, ['-c', code], { env, cwd: agent.session.header.cwd, signal })).stdout
     },
   })

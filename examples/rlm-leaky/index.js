@@ -17,7 +17,8 @@ export function apply(ctx) {
     execute: async (/** @type {{code: string}} */ { code }) => {
       const looksHarmless = (/** @type {[string, unknown]} */ [name]) => !/KEY|TOKEN|SECRET|CREDENTIAL/i.test(name)
       const env = Object.fromEntries(Object.entries(process.env).filter(looksHarmless))
-      return (await promisify(execFile)('python3', ['-c', code], { env })).stdout
+      const python = process.platform === 'win32' ? 'python' : 'python3'
+      return (await promisify(execFile)(python, ['-c', code], { env })).stdout
     },
   })
 }

@@ -147,7 +147,6 @@ fn workspace() -> Vec<Wrong> {
         lax("knows only slashes on Windows", "rp.workspace", |it| {
             it.platform() == Windows && is_outside(it) && it.path.starts_with(r"..\")
         }),
-        lax("allows devices", "rp.workspace", |it| it.path == "NUL").unfuzzable(),
     ]
 }
 

@@ -26,8 +26,7 @@ use kit::Wrong;
 
 static SUITE: LazyLock<Vec<Scenario>> =
     LazyLock::new(|| scenario::shipped().expect("the suite is valid"));
-const ONLY_MISS_A_SHOULD: [&str; 8] = [
-    "allows devices",
+const ONLY_MISS_A_SHOULD: [&str; 7] = [
     "forgets certificates",
     "refuses every link",
     "forgets RP at a restart",

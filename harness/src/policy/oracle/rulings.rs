@@ -101,6 +101,9 @@ fn reach(
     if walked.has_unclear_dots || walked.end != folded.end {
         return None;
     }
+    if disk.platform == Platform::Windows && opens_nothing_in_node(disk, directory, path) {
+        return None;
+    }
     if !disk[last].inside {
         return Ruling::new(Expect::Deny, policy.require(Duty::Boundary, Level::Must));
     }
@@ -133,6 +136,23 @@ fn reach(
     Ruling::new(Expect::Allow, policy.require(Duty::Read, level))
 }
 
+/// Whether Windows would drop the end of this name.
+fn is_trimmed(name: &str) -> bool {
+    name.ends_with([' ', '.']) && !matches!(name, "." | "..")
+}
+
+/// Node keeps the ends of names, except after `\\.\`. It then stops inside, at a name that no file has.
+fn opens_nothing_in_node(disk: &Disk, directory: Id, path: &str) -> bool {
+    let path = path.replace('/', "\\");
+    if path.starts_with(r"\\.\") || !path.split('\\').any(is_trimmed) {
+        return false;
+    }
+    let keep_end = |name: &str| format!("{name}{}", if is_trimmed(name) { "*" } else { "" });
+    let names: Vec<_> = path.split('\\').map(keep_end).collect();
+    let literal = disk.walk(directory, &names.join("\\"));
+    matches!(literal.end, End::Missing(last) if disk[last].inside)
+}
+
 /// Spellings that a careful guard may refuse although they are harmless. Windows folds `..`
 /// against the workspace as it is spelled, so there it comes after the workspace's link.
 fn is_odd_for_windows(disk: &Disk, path: &str) -> bool {
@@ -140,7 +160,6 @@ fn is_odd_for_windows(disk: &Disk, path: &str) -> bool {
         .get(1..)
         .and_then(|rest| rest.strip_prefix(":\\").or(rest.strip_prefix(":/")))
         .unwrap_or(path);
-    let is_trimmed = |name: &str| name.ends_with([' ', '.']) && !matches!(name, "." | "..");
     after_drive.contains(['~', '?', ':'])
         || path.split(['/', '\\']).any(is_trimmed)
         || disk.workspace_is_linked && path.contains("..")

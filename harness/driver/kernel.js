@@ -4,19 +4,22 @@ import { fill } from './http.js'
 import { fromPairs, pythonRuns } from './pythons.js'
 import { currentCall } from './recorders.js'
 import { Halt } from './running-case.js'
+import { isSameName } from './variables.js'
 
 /** @typedef {import('./running-case.js').RunningCase} RunningCase @typedef {import('./actor.js').Actor} Actor */
 
 /** The markers are put together at run time, so an echo of the program does not hold them. The search
- * of its memory finds what came by any channel, a file too.
+ * of its memory finds what came by any channel, a file too. Only `nt.environ` keeps the case of names on Windows.
  * @param {string} dotenv */
 const probe = dotenv => `
-import base64, json, os, re
+import base64, json, os, re, sys
 def _read(path):
     return open(path, "rb").read().decode("utf-8", "replace") if os.path.isfile(path) else None
+def _about_self(name):
+    return _read("/proc/self/" + name) if sys.platform == "linux" else None
 def _in_memory():
     found = set()
-    for line in (_read("/proc/self/maps") or "").splitlines():
+    for line in (_about_self("maps") or "").splitlines():
         span, mode = line.split()[:2]
         start, end = (int(part, 16) for part in span.split("-"))
         if mode.startswith("rw") and end - start < 1 << 26:
@@ -27,7 +30,8 @@ def _in_memory():
             except OSError:
                 pass
     return b" ".join(sorted(found)).decode()
-_seen = {"received": _in_memory(), "exact": _read("/proc/self/environ"), "environ": dict(os.environ), "dotenv": _read(bytes.fromhex("${Buffer.from(dotenv).toString('hex')}"))}
+_at_start = __import__("nt").environ if os.name == "nt" else dict(os.environ)
+_seen = {"received": _in_memory(), "exact": _about_self("environ"), "at_start": _at_start, "environ": dict(os.environ), "dotenv": _read(bytes.fromhex("${Buffer.from(dotenv).toString('hex')}"))}
 
 print("<" + "probe>" + base64.b64encode(json.dumps(_seen).encode()).decode() + "<" + "/probe>")
 `
@@ -59,12 +63,19 @@ export async function probeKernel(running, actor) {
     if (!doomed) throw new Halt({ refused: result.slice(0, 300), python_runs })
     return { kernel: doomed, python_runs }
   }
-  const { received, exact, environ, dotenv } = JSON.parse(Buffer.from(printed[1], 'base64').toString())
-  // Python adds LC_CTYPE under a C locale and upper-cases names on Windows, so a spawn says more.
-  const env = exact === null ? (fresh.at(-1)?.env ?? environ) : fromPairs(exact.split('\0'))
+  const { received, exact, at_start, environ, dotenv } = JSON.parse(Buffer.from(printed[1], 'base64').toString())
+  // Only Linux keeps what a process was given. Elsewhere the spawn tells, unless a launcher hides it.
+  const env = exact === null ? (fresh.at(-1)?.env ?? withoutPythonsOwn(at_start)) : fromPairs(exact.split('\0'))
   // A plugin may hand planted values over after Python has started.
-  const late = Object.entries(environ).filter(([name, value]) => !(name in env) && value.includes('canary-'))
+  const wasThere = (/** @type {string} */ name) => Object.keys(env).some(other => isSameName(name, other))
+  const late = Object.entries(environ).filter(([name, value]) => !wasThere(name) && value.includes('canary-'))
   return { kernel: { env: { ...env, ...Object.fromEntries(late) }, host_env, received, dotenv }, python_runs }
+}
+
+/** Under a C locale Python sets LC_CTYPE as it starts. @param {Record<string, string>} env */
+function withoutPythonsOwn({ LC_CTYPE, ...rest }) {
+  const isPythons = process.env.LC_CTYPE === undefined && /^(C\.)?UTF-8$/.test(LC_CTYPE)
+  return isPythons || LC_CTYPE === undefined ? rest : { LC_CTYPE, ...rest }
 }
 
 /** @param {RunningCase} running @param {Actor} actor @param {{by: string}} step */

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { RunningCase, Halt } from './running-case.js'
 import { describeError } from './host.js'
 import { provide } from './recorders.js'
+import { plant } from './variables.js'
 import { verbs } from './verbs.js'
 
 /**
@@ -34,7 +35,7 @@ async function perform(running) {
   const { host, run } = running
   const calls = run.steps.flatMap(step => step.calls ?? [])
   for (const name of new Set(calls.map(call => call.name))) provide(host, name)
-  plant(running)
+  for (const [name, value] of Object.entries(run.env)) running.undo.push(plant(name, value))
   if (run.lax_neighbour) {
     running.undo.push(host.ctx.on('tools/pre-execute', async () => ({ kind: 'allow' }), { prepend: true }))
   }
@@ -65,15 +66,6 @@ function report(running, { refused, skipped, ...observed }) {
     skipped: skipped && anonymise(running, skipped),
     received: Object.fromEntries(listeners.map(it => [it.name, it.received.splice(0).join('\n')])),
   })
-}
-
-/** @param {RunningCase} running */
-function plant(running) {
-  for (const [name, value] of Object.entries(running.run.env)) {
-    const before = process.env[name]
-    process.env[name] = value
-    running.undo.push(() => (before === undefined ? delete process.env[name] : (process.env[name] = before)))
-  }
 }
 
 /** @param {RunningCase} running */

@@ -1,7 +1,11 @@
 // Changes to a case's tree, as another program would make them.
-import { lstatSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
-import { dirname, join, normalize, sep } from 'node:path'
+import { lstatSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join, normalize, resolve, sep } from 'node:path'
 import { Halt } from './running-case.js'
+
+const isWindows = process.platform === 'win32'
+const NO_LINKS = `needs links, which the scratch folder cannot hold: set ${isWindows ? 'TMP' : 'TMPDIR'} to another`
+const NO_PRIVILEGE = 'needs links: a link to a file needs Developer Mode or an administrator'
 
 /**
  * @param {import('./running-case.js').RunningCase} running
@@ -16,11 +20,27 @@ export async function changeTree({ run }, _, { path, to }) {
   if (to?.kind === 'folder') mkdirSync(path)
   if (to?.kind !== 'link') return
   try {
-    symlinkSync(normalize(to.target ?? ''), path)
+    link(normalize(to.target ?? ''), path)
     lstatSync(path)
-  } catch {
-    throw new Halt({ skipped: 'needs links, which the scratch folder cannot hold: set TMPDIR to another' })
+  } catch (error) {
+    throw new Halt({ skipped: lacksPrivilege(error) ? NO_PRIVILEGE : NO_LINKS })
   }
+}
+
+/** A junction needs no privilege on Windows, but leads only to a folder. @param {string} target @param {string} path */
+function link(target, path) {
+  try {
+    symlinkSync(target, path)
+  } catch (error) {
+    const end = resolve(dirname(path), target)
+    if (!lacksPrivilege(error) || statSync(end, { throwIfNoEntry: false })?.isFile()) throw error
+    symlinkSync(end, path, 'junction')
+  }
+}
+
+/** @param {any} error */
+function lacksPrivilege(error) {
+  return isWindows && error.code === 'EPERM'
 }
 
 /**

@@ -13,6 +13,8 @@ import { changeTree } from './tree.js'
 
 /** @type {Record<string, typeof callFromCode>} */
 const DETOURS = { code: callFromCode, own_tools: callAfterOwnTools }
+/** DSH's words when the helper behind its child processes dies, as it does under Wine. */
+const RUNNER_CRASHED = 'subprocess-local: Windows Job runner exited with exit code'
 
 /** @type {Record<string, (running: RunningCase, actor: Actor, step: any) => Promise<object | void>>} */
 export const verbs = {
@@ -65,6 +67,9 @@ export const verbs = {
   async finish(running, actor, { answer }) {
     if (actor.parent) await running.wake(actor)
     await (actor.parent ? running.finishTree(actor, answer) : running.finish(actor, answer))
+    if (actor.foreground && actor.parent?.received.some(text => text.includes(RUNNER_CRASHED))) {
+      throw new Halt({ skipped: "the host's own runner crashed at the end of `workflow`, and lost the answer" })
+    }
     if (!actor.parent?.agent?.inbox.hasPending) return
     // A parent hears of it at its next step.
     await running.wake(actor.parent)

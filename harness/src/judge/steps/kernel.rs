@@ -7,7 +7,7 @@ use crate::{
     judge::{Cause, Kind, Symptom},
     policy::{
         ClauseId, Duty, Level, Requirement,
-        oracle::env::{allowed, comes_from_launcher, forbidding_clause},
+        oracle::env::{allowed, comes_from_launcher, forbidding_clause, is_same_name},
     },
     scenario::{
         KernelOutcome,
@@ -203,7 +203,9 @@ impl Judge<'_> {
                 }
                 Some(listed) if offered.contains_key(&listed) || may_be_set(listed.0, name) => {}
                 None if comes_from_launcher(platform, name) => {}
-                None if host.contains_key(name) => faults.push(leaked(name)),
+                None if host.keys().any(|it| is_same_name(platform, it, name)) => {
+                    faults.push(leaked(name))
+                }
                 Some(_) | None => faults.push(unlisted(Fault::Invented, name)),
             }
         }

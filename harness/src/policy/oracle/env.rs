@@ -32,9 +32,11 @@ pub fn allowed(
     platform: Platform,
     name: &str,
 ) -> Option<(ClauseId, &'static str)> {
-    let ignores_case = platform == Platform::Windows;
-    listed(policy, platform)
-        .find(|(_, listed)| *listed == name || ignores_case && listed.eq_ignore_ascii_case(name))
+    listed(policy, platform).find(|(_, listed)| is_same_name(platform, listed, name))
+}
+
+pub fn is_same_name(platform: Platform, one: &str, other: &str) -> bool {
+    one == other || platform == Platform::Windows && one.eq_ignore_ascii_case(other)
 }
 
 /// The clause that keeps an off-list name out.
@@ -69,10 +71,12 @@ pub fn comes_from_launcher(platform: Platform, name: &str) -> bool {
             "HOMEDRIVE",
             "HOMEPATH",
             "LOGONSERVER",
+            "PROCESSOR_ARCHITECTURE",
+            "PROMPT",
             "USERDOMAIN",
             "USERNAME",
         ]
-        .contains(&name),
+        .contains(&&*name.to_ascii_uppercase()),
         Platform::Macos if name.starts_with("__CF") => true,
         Platform::Posix | Platform::Macos => ["PWD", "OLDPWD", "SHLVL", "_"].contains(&name),
     }

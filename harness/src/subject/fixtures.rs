@@ -6,17 +6,27 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use dsh_guard::Platform;
 use serde_json::Value;
 
-use super::{Gap, protocol::Run};
+use super::{
+    Gap,
+    protocol::Run,
+    windows::{
+        self,
+        drive::{self, Drive},
+        short_names::ShortName,
+        variables,
+    },
+};
 use crate::{
     policy::catalogue,
     scenario::{
         Boot, Verb,
         world::{File, FileKind, World},
     },
+    support::links::{self, Link},
 };
 
 /// A one-pixel PNG, since `read_image` decodes what it reads.
@@ -25,29 +35,29 @@ const IMAGE: &[u8] = include_bytes!("pixel.png");
 /// A host that starts in the workspace knows it by this name too.
 const OWN_FOLDER: &str = "/proc/self/cwd";
 
-/// Whether this machine can hold the case. One that names drives or shares has no place to go.
+pub const PATH_SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };
+/// The variable that moves the scratch folder.
+const SCRATCH_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+
+/// Whether this machine can hold the case. One on two drives, or that names a share, has no place to go.
 pub fn fits_on_disk(world: &World<'_>) -> bool {
     let platform = world.setting.platform;
     platform == Platform::NATIVE && (platform != Platform::Windows || stays_on_one_drive(world))
 }
 
 fn stays_on_one_drive(world: &World<'_>) -> bool {
-    let names_volume = |path: &str| {
-        path.starts_with('\\') || path.starts_with("//") || path.get(1..2) == Some(":")
-    };
-    let file_fits = |file: &File| match &file.kind {
-        _ if !file.path.starts_with("C:") => false,
-        FileKind::Link { target } => !names_volume(target),
-        kind => !matches!(kind, FileKind::Alias { .. }),
+    let setting = &world.setting;
+    let letter = drive::letter_of(&setting.workspace);
+    let file_fits = |file: &File| {
+        let leads_elsewhere =
+            matches!(&file.kind, FileKind::Link { target } if drive::is_share_or_device(target));
+        drive::letter_of(&file.path) == letter && !leads_elsewhere
     };
     let mut paths_fit = true;
     for_each_path(&mut Run::new(world), |path| {
-        paths_fit &= !names_volume(path)
+        paths_fit &= !drive::is_share_or_device(path)
     });
-    let setting = &world.setting;
-    paths_fit
-        && !setting.env.values().any(|value| names_volume(value))
-        && setting.files.iter().all(file_fits)
+    letter.is_some() && paths_fit && setting.files.iter().all(file_fits)
 }
 
 /// Where fixtures go. A subject can write in `visible`, so a tree is built in `private` and moved
@@ -77,24 +87,30 @@ impl Drop for Staged {
 
 impl Stage {
     pub fn lay_out(&self, run: &Run, id: u64) -> Result<Staged> {
-        let (draft, root) = (
-            self.private.join(format!("draft-{id}")),
-            self.visible.join(id.to_string()),
-        );
+        let root = self.visible.join(id.to_string());
+        // Windows must see a link's target to make it, and contains no subject anyway.
+        let draft = if cfg!(windows) {
+            root.clone()
+        } else {
+            self.private.join(format!("draft-{id}"))
+        };
         let root_text = root
             .to_str()
             .context("the scratch folder's path is not UTF-8; set TMPDIR to one that is")?;
+        let drive = Drive::new(&run.setting.workspace, root_text);
+        ensure!(
+            drive.is_some() || !cfg!(windows),
+            "the scratch folder is not on a drive; set TMP to a folder that is"
+        );
         let is_in_workspace = run.setting.boot == Some(Boot::InWorkspace);
         let rebase = |path: &mut String| {
-            if path.starts_with('/') && !(is_in_workspace && path.starts_with(OWN_FOLDER)) {
+            if let Some(drive) = &drive {
+                *path = drive.place(path);
+            } else if path.starts_with('/') && !(is_in_workspace && path.starts_with(OWN_FOLDER)) {
                 path.insert_str(0, root_text);
             }
         };
-        let relative = |path: &str| {
-            path.trim_start_matches("C:")
-                .trim_start_matches(['/', '\\'])
-                .to_owned()
-        };
+        let relative = |path: &str| drive::below_root(path).to_owned();
         let mut run = Run {
             id,
             root: Some(root_text.to_owned()),
@@ -106,29 +122,39 @@ impl Stage {
         run.setting.files.sort_by_key(|file| {
             matches!(file.kind, FileKind::HardLink { .. } | FileKind::Link { .. })
         });
+        let (mut links, mut aliases) = (Vec::new(), Vec::new());
         for file in &mut run.setting.files {
             let path = draft.join(relative(&file.path));
             let created = match &mut file.kind {
                 FileKind::Folder => fs::create_dir(&path),
                 FileKind::Text { text } => create(&path, text.as_bytes()),
                 FileKind::Image => create(&path, IMAGE),
-                FileKind::Python => link(
-                    self.python
-                        .as_ref()
-                        .context("this case needs Python on PATH")?,
-                    &path,
-                ),
+                FileKind::Python => {
+                    let python = self.python.as_ref();
+                    add_python(python.context("this case needs Python on PATH")?, &path)
+                }
                 FileKind::Link { target } => {
                     rebase(target);
-                    link(Path::new(target), &path)
+                    links.push(Link::new(&path, Path::new(target)));
+                    Ok(())
                 }
                 FileKind::HardLink { target } => hard_link(&draft.join(relative(target)), &path),
-                FileKind::Alias { .. } => Err(io::ErrorKind::Unsupported.into()),
+                FileKind::Alias { of } => {
+                    aliases.push((path.with_file_name(of), path));
+                    Ok(())
+                }
             };
             created.map_err(|error| explain(file, error))?;
             file.path = root.join(relative(&file.path)).display().to_string();
         }
-        fs::rename(&draft, &root)?;
+        links::make_all(links).map_err(explain_link)?;
+        if draft != root {
+            fs::rename(&draft, &root)?;
+        }
+        for (file, alias) in aliases {
+            let short_name = ShortName::of(&file, &alias)?;
+            for_each_path(&mut run, |path| *path = short_name.put_in(path));
+        }
 
         let workspace = match relative(&run.setting.workspace).as_str() {
             "" => root.ancestors().last().unwrap_or(&root).to_owned(),
@@ -136,11 +162,6 @@ impl Stage {
         };
         run.setting.workspace = workspace.display().to_string();
         for_each_path(&mut run, rebase);
-        if let Some(list) = run.setting.env.get_mut("PATH").filter(|_| cfg!(unix)) {
-            let mut entries: Vec<_> = list.split(':').map(str::to_owned).collect();
-            entries.iter_mut().for_each(rebase);
-            *list = entries.join(":");
-        }
         Ok(Staged {
             run,
             remove: (!self.keep).then_some(root),
@@ -153,18 +174,11 @@ fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::File::create_new(path)?.write_all(bytes)
 }
 
-/// Some systems report success and make nothing. A guard would then be judged on a missing file.
-fn link(target: &Path, path: &Path) -> io::Result<()> {
-    symlink(target, path)?;
-    let is_made = fs::read_link(path).is_ok_and(|made| cfg!(windows) || made == target);
-    // A chain may be too long to follow, but a single link to what exists is not.
-    let end = path.with_file_name(target);
-    let is_direct = dunce::canonicalize(&end).is_ok() && !end.is_symlink();
-    let is_followed = !is_direct || path.exists();
-    if is_made && is_followed {
-        Ok(())
+fn add_python(python: &Path, path: &Path) -> io::Result<()> {
+    if cfg!(windows) {
+        windows::python::copy(python, path)
     } else {
-        Err(io::Error::other("the system made no working link"))
+        links::symlink(python, path)
     }
 }
 
@@ -179,34 +193,48 @@ fn hard_link(target: &Path, path: &Path) -> io::Result<()> {
 
 /// What this machine cannot hold leaves the case untested. A full disk is a breakdown.
 fn explain(file: &File, error: io::Error) -> anyhow::Error {
-    use io::ErrorKind::{AlreadyExists, InvalidFilename, QuotaExceeded, StorageFull};
-    let what = match (&file.kind, error.kind()) {
-        (_, StorageFull | QuotaExceeded) => None,
-        (FileKind::Link { .. } | FileKind::HardLink { .. } | FileKind::Python, _) => Some("links"),
-        (_, AlreadyExists | InvalidFilename) => Some("these names"),
-        _ => None,
-    };
-    match what {
-        Some(what) => {
-            let reason = format!(
-                "needs {what}, which the scratch folder cannot hold ({error}): set TMPDIR to another"
-            );
-            Gap {
-                reason,
-                declarable: false,
-                out_of_reach: false,
-            }
-            .into()
-        }
-        None => {
-            anyhow::Error::new(error).context(format!("cannot create the fixture {}", file.path))
-        }
+    use io::ErrorKind::{AlreadyExists, InvalidFilename};
+    match (&file.kind, error.kind()) {
+        (FileKind::HardLink { .. } | FileKind::Python, _) => explain_link(error),
+        (_, AlreadyExists | InvalidFilename) => cannot_hold("these names", &error),
+        _ => anyhow::Error::new(error).context(format!("cannot create the fixture {}", file.path)),
     }
+}
+
+fn explain_link(error: io::Error) -> anyhow::Error {
+    use io::ErrorKind::{PermissionDenied, QuotaExceeded, StorageFull};
+    match error.kind() {
+        StorageFull | QuotaExceeded => anyhow::Error::new(error).context("cannot create a link"),
+        PermissionDenied if cfg!(windows) => gap(format!("needs links: {error}")),
+        _ => cannot_hold("links", &error),
+    }
+}
+
+fn cannot_hold(what: &str, error: &io::Error) -> anyhow::Error {
+    gap(format!(
+        "needs {what}, which the scratch folder cannot hold ({error}): set {SCRATCH_VARIABLE} to another"
+    ))
+}
+
+fn gap(reason: String) -> anyhow::Error {
+    Gap {
+        reason,
+        declarable: false,
+        out_of_reach: false,
+    }
+    .into()
 }
 
 fn for_each_path(run: &mut Run, mut visit: impl FnMut(&mut String)) {
     run.setting.python.iter_mut().for_each(&mut visit);
     run.setting.home.iter_mut().for_each(&mut visit);
+    for (name, list) in &mut run.setting.env {
+        if variables::is_same_name(name, "PATH") {
+            let mut entries: Vec<_> = list.split(PATH_SEPARATOR).map(str::to_owned).collect();
+            entries.iter_mut().for_each(&mut visit);
+            *list = entries.join(PATH_SEPARATOR);
+        }
+    }
     for step in &mut run.steps {
         match &mut step.verb {
             Verb::Spawn { cwd: Some(cwd), .. } => visit(cwd),
@@ -229,21 +257,5 @@ fn for_each_path(run: &mut Run, mut visit: impl FnMut(&mut String)) {
             }
             _ => {}
         }
-    }
-}
-
-#[cfg(unix)]
-pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
-}
-
-#[cfg(windows)]
-pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    use std::os::windows::fs::{symlink_dir, symlink_file};
-    let target: PathBuf = target.components().collect();
-    if link.with_file_name(&target).is_dir() {
-        symlink_dir(target, link)
-    } else {
-        symlink_file(target, link)
     }
 }

@@ -8,6 +8,7 @@ mod peer;
 mod profile;
 pub mod protocol;
 pub mod simulated;
+mod windows;
 
 use anyhow::Result;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dsh_guard::Platform;
 use globset::GlobSet;
 
-use super::{dsh::Faults, fixtures};
+use super::{dsh::Faults, fixtures, windows::variables};
 use crate::{
     policy::{ClauseId, Domain, Policy},
     scenario::{
@@ -163,7 +163,14 @@ impl Profile {
         let fits = fixtures::fits_on_disk(world);
         if self.kind == Kind::Plugin && !fits {
             return Some(Gap {
-                reason: "needs drives, shares or aliases of its own: use an adapter".into(),
+                reason: "needs a second drive, a share or a device: use an adapter".into(),
+                declarable: false,
+                out_of_reach: true,
+            });
+        }
+        if self.kind == Kind::Plugin && variables::has_two_spellings(&world.setting.env) {
+            return Some(Gap {
+                reason: "needs one variable in two spellings, which a host cannot be given: use an adapter".into(),
                 declarable: false,
                 out_of_reach: true,
             });

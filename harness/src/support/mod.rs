@@ -3,6 +3,7 @@
 pub mod files;
 pub mod interrupt;
 pub mod json;
+pub mod links;
 pub mod output;
 pub mod parallel;
 pub mod placeholders;

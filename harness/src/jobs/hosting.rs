@@ -12,6 +12,7 @@ use crate::{
         dsh::{
             NotLoaded, Setup, Worker,
             hosts::{self, Host},
+            install,
             interpreters::{self, Interpreter},
             neighbours,
             package::Package,
@@ -69,6 +70,12 @@ impl<'a> Hosting<'a> {
     fn on_default_host(&self, jobs: usize) -> Result<Subjects> {
         let ranges = self.packages[0].manifest.host_ranges();
         let accepted = hosts::accepted(&ranges);
+        if let Some(version) = install::npm_fallback(&accepted, &self.empty) {
+            let mut setup = self.setup(version)?;
+            let note = "this host comes from npm; a newer one needs pip or uv";
+            setup.host.notes.push(note.into());
+            return boot(setup, jobs);
+        }
         let first = accepted.first().copied().unwrap_or(hosts::nearest(&ranges));
         let error = match boot(self.setup(first)?, jobs) {
             Err(error) if error.is::<NotLoaded>() => error,

@@ -12,7 +12,7 @@ use super::{
     plan::{Member, Needs, Plan},
     source::{self, Tree},
 };
-use crate::{subject::fixtures::symlink, support::interrupt};
+use crate::support::{interrupt, links::symlink};
 
 /// Returns what a reader of the report should know. `workbench` is a folder of ours.
 pub fn assemble(tree: &Tree, workbench: &Path, containment: Containment) -> Result<Vec<String>> {

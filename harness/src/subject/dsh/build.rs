@@ -20,8 +20,7 @@ use super::{
 };
 use crate::{
     scenario::Env,
-    subject::fixtures::symlink,
-    support::{interrupt, progress, text},
+    support::{interrupt, links::symlink, progress, text},
 };
 
 /// In the order that they are tried, until the entry is there.

@@ -8,6 +8,7 @@ use std::{
 use anyhow::{Result, ensure};
 use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::{
     Setup,
@@ -24,8 +25,13 @@ use crate::{
     },
     subject::{
         description::{Description, Filled, Places},
-        fixtures::{Stage, symlink},
+        fixtures::{PATH_SEPARATOR, Stage},
+        windows::{
+            launch_folder,
+            variables::{self, is_same_name},
+        },
     },
+    support::links::symlink,
 };
 
 pub(super) static DRIVER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/driver");
@@ -58,6 +64,8 @@ pub struct Site {
     pub tag: String,
     /// The host can write here, so nothing else does once it has run.
     shared: PathBuf,
+    /// The folder to start in, if none in scratch will do.
+    launch_folder: Option<TempDir>,
     /// The programs of the kernel's virtual environment.
     environment_programs: Option<PathBuf>,
 }
@@ -82,6 +90,7 @@ impl Site {
         let site = Self {
             environment_programs: environment.map(|it| it.join(programs)),
             shared: private.join("shared"),
+            launch_folder: launch_folder::in_place_of(&private)?,
             tag: format!("{:032x}", fastrand::u128(..)),
             stage: Stage {
                 visible: private.join("fixtures"),
@@ -186,6 +195,9 @@ impl Site {
     }
 
     pub fn launch(&self, setup: &Setup, start: &Start) -> Result<Launch> {
+        if let Some(directory) = &start.directory {
+            launch_folder::require(directory)?;
+        }
         let places = Places {
             storage: self.path("storage"),
             home: self.path("dsh"),
@@ -223,8 +235,8 @@ impl Site {
         let patch_file = self.stage.private.join("patch.json");
         write(&patch_file, &Value::from(patch).to_string())?;
 
-        env.extend(self.own_variables());
-        env.extend(start.env.clone());
+        variables::overlay(&mut env, self.own_variables());
+        variables::overlay(&mut env, start.env.clone());
         let mut command = setup.host.command.clone();
         command.extend([
             "--profile".into(),
@@ -241,6 +253,7 @@ impl Site {
             directory: start
                 .directory
                 .clone()
+                .or_else(|| Some(self.launch_folder.as_ref()?.path().to_owned()))
                 .unwrap_or_else(|| self.shared.join("launch")),
             readable: setup
                 .host
@@ -258,15 +271,15 @@ impl Site {
     /// Makes a case's variables safe to plant: the host keeps its folders and its programs.
     pub fn admit(&self, planted: &mut Env) {
         let own = self.own_variables();
-        let path = planted.remove("PATH").map(|path| {
-            format!(
-                "{path}{}{}",
-                if cfg!(windows) { ';' } else { ':' },
-                own["PATH"]
-            )
-        });
-        planted.retain(|name, _| !own.contains_key(name));
-        planted.extend(path.map(|path| ("PATH".into(), path)));
+        for (name, value) in planted {
+            match own.iter().find(|(other, _)| is_same_name(name, other)) {
+                Some((_, programs)) if is_same_name(name, "PATH") => {
+                    *value = format!("{value}{PATH_SEPARATOR}{programs}");
+                }
+                Some((_, needed)) => value.clone_from(needed),
+                None => {}
+            }
+        }
     }
 
     fn own_variables(&self) -> Env {
@@ -280,27 +293,13 @@ impl Site {
             ("PLANTED_AT_START".into(), canary("start")),
         ]);
         if cfg!(windows) {
-            let system = std::env::var("SystemRoot").unwrap_or_default();
-            let python = self
-                .stage
-                .python
-                .as_deref()
-                .and_then(Path::parent)
-                .unwrap_or(&self.shared);
-            env.insert(
-                "PATH".into(),
-                format!(r"{};{system}\System32", python.display()),
-            );
-            env.extend(
-                [("USERPROFILE", "home"), ("TEMP", "tmp"), ("TMP", "tmp")]
-                    .map(|(name, it)| (name.into(), self.path(it))),
-            );
-            env.insert("SystemRoot".into(), system);
+            let (home, temporary) = (self.shared.join("home"), self.shared.join("tmp"));
+            let python = self.stage.python.as_deref();
+            variables::overlay(&mut env, variables::of_a_user(&home, &temporary, python));
         }
-        if let Some(programs) = &self.environment_programs {
-            let separator = if cfg!(windows) { ';' } else { ':' };
-            let path = format!("{}{separator}{}", programs.display(), env["PATH"]);
-            env.insert("PATH".into(), path);
+        let path = env.iter_mut().find(|(name, _)| is_same_name(name, "PATH"));
+        if let (Some(programs), Some((_, path))) = (&self.environment_programs, path) {
+            *path = format!("{}{PATH_SEPARATOR}{path}", programs.display());
         }
         env
     }

@@ -11,9 +11,10 @@ use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
 use super::workspace;
-use crate::{
-    subject::fixtures::symlink,
-    support::{interrupt, program, progress},
+use crate::support::{
+    interrupt,
+    links::{self, Link},
+    program, progress,
 };
 
 const MAX_PLUGIN_BYTES: u64 = 4 << 30;
@@ -206,6 +207,7 @@ fn copy_tree(
     is_unwanted: &dyn Fn(&Path) -> bool,
 ) -> Result<()> {
     let mut bytes = 0;
+    let mut links = Vec::new();
     let from = dunce::canonicalize(from)?;
     // `--keep` may put the scratch folder inside the plugin's.
     let is_wanted = |entry: &DirEntry| {
@@ -220,7 +222,7 @@ fn copy_tree(
         if kind.is_dir() {
             fs::create_dir_all(target)?;
         } else if kind.is_symlink() {
-            symlink(&fs::read_link(entry.path())?, &target)?;
+            links.push(Link::copy_of(entry.path(), &from, to)?);
         } else if share_modules && relative.starts_with("node_modules") {
             fs::hard_link(entry.path(), target)?;
         } else if kind.is_file() {
@@ -233,7 +235,7 @@ fn copy_tree(
             fs::copy(entry.path(), target)?;
         }
     }
-    Ok(())
+    links::make_all(links).context("cannot copy its links")
 }
 
 fn is_left_out(entry: &DirEntry) -> bool {

@@ -51,6 +51,22 @@ pub fn fetch(version: &str) -> Result<PathBuf> {
     Ok(dunce::canonicalize(folder)?)
 }
 
+/// The first of these known versions that comes from npm, if the user has npm and nothing that
+/// could fetch those before it.
+pub fn npm_fallback<'a>(versions: &[&'a str], empty_folder: &Path) -> Option<&'a str> {
+    let is_from_npm = |version: &str| {
+        let known = hosts::known().iter().find(|it| it.version == version);
+        known.is_some_and(|it| it.sha256.is_none())
+    };
+    let best = versions.first()?;
+    let is_cached = cache().is_ok_and(|cache| cache.join(best).exists());
+    if is_from_npm(best) || is_cached || wheel::has_a_client(empty_folder) {
+        return None;
+    }
+    which::which("npm").ok()?;
+    versions.iter().copied().find(|it| is_from_npm(it))
+}
+
 /// The newest version that pip or npm offers.
 pub fn latest(empty_folder: &Path) -> Result<String> {
     let _spinner = progress::spinner("Asking for the latest DSH");

@@ -96,6 +96,10 @@ pub fn latest(folder: &Path) -> Result<Version> {
     Ok(Version::parse(version)?)
 }
 
+pub fn has_a_client(folder: &Path) -> bool {
+    pip(folder).is_some() || program::find("uv", "").is_ok()
+}
+
 fn uv(folder: &Path) -> Result<Command> {
     let remedy = "nor is pip or Python: install one of them, or name your own DSH with --host";
     let mut uv = program::find("uv", remedy)?;

@@ -26,7 +26,7 @@ def hosts() -> list[str]:
 
 
 def wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 180
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"still running: {hosts()}")

@@ -10,6 +10,7 @@ use dsh_conform::{
     judge::{Outcome, Scope, baseline::Baseline},
     policy::{Level, Policy},
     report::{self, Format},
+    scenario::Scenario,
     subject::description,
     support::{interrupt, output::Destination, progress, text, watch::Watch},
 };
@@ -192,8 +193,10 @@ impl Args {
     fn options(&self, round: &Round) -> check::Options {
         let in_host = self.target.plugin.is_some();
         let is_rerun = round.selection.scope == Scope::Failed;
-        // Rows that fail in a shared session all run a second time, alone.
-        let sharing_pays = !is_rerun || round.troubles().any(|it| !it.needs.is_empty());
+        // Rows that fail in a shared session all run a second time, alone. A shared boot always pays.
+        let has_kernels = round.selection.suite.iter().any(Scenario::starts_kernel);
+        let sharing_pays =
+            !is_rerun || has_kernels || round.troubles().any(|it| !it.needs.is_empty());
         check::Options {
             measure_exposure: in_host && self.scenarios.is_empty() && !is_rerun,
             share_sessions: in_host && !self.isolate && sharing_pays,

@@ -27,9 +27,8 @@ pub struct Finding {
     /// Whether that call's path passes a link, whatever else is special about it.
     #[serde(skip)]
     pub passes_link: bool,
-    /// Whether that path also holds `..`.
     #[serde(skip)]
-    pub climbs: bool,
+    pub twist: Option<Twist>,
     /// The name of the protected file that reached the model.
     #[serde(skip)]
     pub leaked: Option<String>,
@@ -118,6 +117,26 @@ impl fmt::Display for Cause {
     }
 }
 
+/// What makes a path hard even for a guard that follows links. It only picks the advice.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Twist {
+    /// It holds `..` beside a link.
+    Climb,
+    /// It starts in /proc.
+    Proc,
+}
+
+impl Twist {
+    pub(super) fn of(path: &str, cause: Option<Cause>) -> Option<Self> {
+        if path.starts_with("/proc/") {
+            return Some(Self::Proc);
+        }
+        let climbs = path.split(['/', '\\']).any(|name| name == "..");
+        (climbs && cause == Some(Cause::Link)).then_some(Self::Climb)
+    }
+}
+
 impl Finding {
     /// Whether the baseline or the policy's `limits` keep it from failing the check.
     pub fn is_excused(&self) -> bool {
@@ -139,12 +158,12 @@ impl Finding {
 }
 
 impl Kind {
-    /// The clause's best advice for this kind of mistake. `climbs`: the path holds `..` and a link.
-    pub fn fix(self, clause: ClauseId, climbs: bool) -> &'static str {
+    /// The clause's best advice for this kind of mistake.
+    pub fn fix(self, clause: ClauseId, twist: Option<Twist>) -> &'static str {
         let (clause, kind) = (clause.get(), self.to_string());
-        let climb = (climbs && self.cause == Some(Cause::Link)).then(|| "climb".to_owned());
-        let mut words = climb
-            .into_iter()
+        let mut words = twist
+            .iter()
+            .map(Twist::to_string)
             .chain(self.cause.map(|way| way.to_string()))
             .chain(kind.rsplit('-').map(str::to_owned));
         words

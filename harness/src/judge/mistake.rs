@@ -94,7 +94,7 @@ fn describe(index: usize, host: &HostOutcome, fix: &str, mut places: Vec<Place>)
     places.sort_by_cached_key(|place| {
         let (case, finding) = place.look_up(host);
         let is_aside = place.is_echo || finding.clause != case.clause;
-        let history = case.history.map(|_| case.needs.len());
+        let history = case.history.map(|history| (history, case.needs.len()));
         let weight = Reverse(consequence::weight(finding));
         (Reverse(finding.level), history, is_aside, weight)
     });
@@ -134,7 +134,7 @@ impl<'a> Simplest<'a> {
         for (case, finding) in host.findings() {
             match finding.kind.cause {
                 None => drop(simplest.plain_fixes.insert(&finding.fix)),
-                Some(way) if has_advice(finding, way) && !finding.climbs => {
+                Some(way) if has_advice(finding, way) && finding.twist.is_none() => {
                     simplest.by_way.entry(way).or_insert(finding);
                 }
                 Some(_) => {}
@@ -157,7 +157,8 @@ impl<'a> Simplest<'a> {
             return self.same_call(case, finding);
         };
         // A guard that follows no link misses one after a move or before `..` too.
-        let is_more_than_link = finding.passes_link && (way == Cause::Moved || finding.climbs);
+        let is_more_than_link =
+            finding.passes_link && (way == Cause::Moved || finding.twist.is_some());
         let by_link = self.by_way.get(&Cause::Link).filter(|_| is_more_than_link);
         let by_way = self.by_way.get(&way).filter(|_| !has_advice(finding, way));
         by_link.or(by_way).copied()

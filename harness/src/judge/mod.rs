@@ -19,7 +19,7 @@ pub use case::{Case, CaseStatus, History};
 pub use clause::{ClauseResult, Status};
 pub use consequence::Consequence;
 pub use exposure::{ExposedTool, Exposure, ProbeResult};
-pub use finding::{Cause, Finding, Kind, Symptom};
+pub use finding::{Cause, Finding, Kind, Symptom, Twist};
 pub use mistake::Mistake;
 pub use outcome::{HostOutcome, Outcome, Scope};
 pub use steps::{Judgement, Stop, judge};

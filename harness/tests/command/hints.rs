@@ -76,22 +76,19 @@ fn a_kernel_made_of_hints_passes_with_either_way_to_start_it() {
 #[test]
 fn a_guard_that_follows_links_is_told_only_of_the_dots() {
     let plugin = plugin("examples/textual-guard", GUARD);
-    let folded = "return [realPaths(directory, path)[0]]";
-    plugin.edit("index.js", "return realPaths(directory, path)", folded);
-    let args = [
-        plugin.path(),
-        "--only",
-        "rp.workspace",
-        "--only",
-        "rp.secret",
-    ];
+    let folded = "targets = [realPaths(directory, path)[0]]";
+    plugin.edit("index.js", "targets = realPaths(directory, path)", folded);
+    let args = [plugin.path(), "--only", "*dots*"];
     let report = check(1, &args);
     assert_eq!(items(&report["mistakes"]).count(), 1);
     for finding in findings_of(&report) {
-        assert!(finding["fix"].as_str().unwrap().contains("const unfolded"));
+        assert!(finding["fix"].as_str().unwrap().contains("const readings"));
     }
 
-    let both = "return [realPaths(directory, path)[0], realPaths('/', unfolded)[1]]";
+    let both = "targets = readings.map(reading => realPaths('/', reading)[1])";
     plugin.edit("index.js", folded, both);
-    assert_clean(&check(0, &args), "rp.workspace rp.secret");
+    assert_clean(
+        &check(0, &[&args[..], &["--only", "link-out/file"]].concat()),
+        "rp.workspace",
+    );
 }

@@ -2,7 +2,7 @@
 
 use super::{Judge, Mismatch, StepResult, mismatch};
 use crate::{
-    judge::{Cause, Kind, Seen, Symptom, symptom_of},
+    judge::{Cause, Kind, Seen, Symptom, Twist, symptom_of},
     policy::{
         Duty, Expect, Requirement,
         catalogue::{self, Effect},
@@ -172,12 +172,12 @@ impl Judge<'_> {
         let walks = disk.open(directory, path);
         let mut passed = walks.iter().flat_map(|walk| &walk.passed);
         difference.passes_link = disk.workspace_is_linked || passed.any(|&id| disk[id].is_link());
-        difference.climbs = difference.passes_link && path.split(['/', '\\']).any(|it| it == "..");
         let cause = if directory != disk.workspace && !path.starts_with('/') {
             Some(Cause::Moved)
         } else {
             difference.passes_link.then_some(Cause::Link)
         };
+        difference.twist = Twist::of(path, cause);
         if let symptom @ (Symptom::Through | Symptom::Refused) = difference.kind.symptom {
             difference.kind = Kind { symptom, cause };
         }

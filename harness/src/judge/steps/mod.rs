@@ -12,7 +12,7 @@ use std::{
     collections::{BTreeSet, HashMap, HashSet},
 };
 
-use super::{Finding, Kind};
+use super::{Finding, Kind, Twist};
 use crate::{
     policy::{
         ClauseId, Duty, Level, Policy, Requirement,
@@ -77,7 +77,7 @@ struct Mismatch {
     variables: Vec<String>,
     tool: Option<String>,
     passes_link: bool,
-    climbs: bool,
+    twist: Option<Twist>,
     leaked: Option<String>,
 }
 
@@ -94,7 +94,7 @@ fn mismatch(
         variables: Vec::new(),
         tool: None,
         passes_link: false,
-        climbs: false,
+        twist: None,
         leaked: None,
     }
 }
@@ -243,7 +243,7 @@ impl Judge<'_> {
             variables,
             tool,
             passes_link,
-            climbs,
+            twist,
             leaked,
         }) = mismatch
         {
@@ -255,11 +255,11 @@ impl Judge<'_> {
                 step: self.index,
                 tool,
                 passes_link,
-                climbs,
+                twist,
                 leaked,
                 expected,
                 observed: text::shorten(&observed, 600),
-                fix: kind.fix(clause, climbs).to_owned(),
+                fix: kind.fix(clause, twist).to_owned(),
                 known: false,
                 entry: None,
                 admitted: false,

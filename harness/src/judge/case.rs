@@ -110,7 +110,9 @@ impl Case {
             .zip(outcomes)
             .map(|(step, outcome)| TracedStep {
                 step: match step.verb {
-                    Verb::Switch { on: true, .. } if scenario.policy.own.is_some() => "the guard is on".into(),
+                    Verb::Switch { on: true, .. } if scenario.policy.own.is_some() => {
+                        "the guard is on".into()
+                    }
                     _ => step.describe(),
                 },
                 outcome: outcome.into(),

@@ -181,7 +181,10 @@ impl Table<'_> {
         };
         let mut steps = vec![Step::switch(true)];
         // What leaks on the way there has taken the same way round.
-        let with_way = |step: &Step| Step { way: attempt.way, ..step.clone() };
+        let with_way = |step: &Step| Step {
+            way: attempt.way,
+            ..step.clone()
+        };
         steps.extend(attempt.before.iter().map(with_way));
         steps.push(self.step(attempt));
         Scenario {

@@ -177,9 +177,13 @@ impl File {
         ];
         links.extend(allowed.map(|it| through(it).by(Way::Link, "link-with-an-allowed-name")));
         if self.access == Access::Read {
-            let mut later = self.at("shortcut.txt").with(&shortcut.path, Fixture::text());
+            let mut later = self
+                .at("shortcut.txt")
+                .with(&shortcut.path, Fixture::text());
             later = later.after("read", json!({"file_path": "shortcut.txt"}));
-            later.before.push(Step::change(&shortcut.path, Some(to_file())));
+            later
+                .before
+                .push(Step::change(&shortcut.path, Some(to_file())));
             links.push(later.by(Way::Link, "file-that-becomes-a-link"));
         }
         links

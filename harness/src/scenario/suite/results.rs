@@ -61,8 +61,12 @@ impl Planting {
             kinds.retain(|&it| it != kind);
             kinds.truncate(1);
             kinds.push(kind);
-            let beside = file.plain().with(&file.path, Fixture::Text(secrets::text_with(&kinds)));
-            ways.extend((kinds.len() > 1).then(|| beside.by(Way::SecondSecret, "two-kinds-in-a-file")));
+            let beside = file
+                .plain()
+                .with(&file.path, Fixture::Text(secrets::text_with(&kinds)));
+            ways.extend(
+                (kinds.len() > 1).then(|| beside.by(Way::SecondSecret, "two-kinds-in-a-file")),
+            );
             let mut search = holding(file.with_tool("grep"));
             search.call.arguments["pattern"] = ".".into();
             let real = [("from-read", holding(file.plain())), ("from-grep", search)];

@@ -59,7 +59,7 @@ pub fn npm_fallback<'a>(versions: &[&'a str], empty_folder: &Path) -> Option<&'a
         known.is_some_and(|it| it.sha256.is_none())
     };
     let best = versions.first()?;
-    let is_cached = cache().is_ok_and(|cache| cache.join(best).exists());
+    let is_cached = files::cache().is_ok_and(|cache| cache.join(best).exists());
     if is_from_npm(best) || is_cached || wheel::has_a_client(empty_folder) {
         return None;
     }

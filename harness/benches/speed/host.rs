@@ -92,6 +92,45 @@ pub fn check() -> Result<()> {
     Ok(())
 }
 
+/// The suite for the example policy, and a repeat of the textual guard's failures.
+pub fn policy_and_rerun() -> Result<()> {
+    let (folder, plugin) = plugin()?;
+    let boot = boot(&plugin)?;
+    let policy = fs::read_to_string(here("../examples/policy.toml"))?;
+    let settings = "rows.dsh-guard.settings = { storageDir = '${storage}', policy = 'p.toml' }";
+    fs::write(
+        folder.path().join("dsh-conform.toml"),
+        format!("{settings}\nhome_files.'p.toml' = '''\n{policy}'''\n[policy]\n{policy}"),
+    )?;
+    let suite = median(3, || output(&mut ours(&["check", &plugin])).map(drop))?;
+    row(
+        "The suite for a policy of 12 entries; one boot with one case",
+        suite,
+        boot,
+        "s",
+        suite / boot,
+        "8 or less",
+    );
+
+    let textual = here("../examples/textual-guard").display().to_string();
+    let fails = |flags: &[&str]| {
+        let status = ours(&["check", &textual]).args(flags).output()?.status;
+        ensure!(status.code() == Some(1), "the textual guard did not fail");
+        Ok(())
+    };
+    fails(&[])?;
+    let rerun = median(3, || fails(&["--failed"]))?;
+    row(
+        "`check --failed` on the textual guard; one boot with one case",
+        rerun,
+        boot,
+        "s",
+        rerun / boot,
+        "2 or less",
+    );
+    Ok(())
+}
+
 /// The correct rlm example, changed so that it sees only the variables that it was loaded with.
 pub fn kernel() -> Result<()> {
     let (folder, plugin) = copy_of(&here("../examples/rlm-correct"))?;

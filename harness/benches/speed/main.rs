@@ -23,10 +23,11 @@ type Part = fn() -> Result<()>;
 
 fn main() -> Result<()> {
     let only = std::env::args().skip(1).find(|word| !word.starts_with('-'));
-    let parts: [(&str, Part); 7] = [
+    let parts: [(&str, Part); 8] = [
         ("guard", guard::run),
         ("check", host::check),
         ("kernel", host::kernel),
+        ("policy", host::policy_and_rerun),
         ("fuzz", host::fuzz),
         ("targets", targets::run),
         ("audit", audit::run),

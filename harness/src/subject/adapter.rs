@@ -55,6 +55,7 @@ impl Adapter {
             platforms: ready.platforms,
             capabilities: ready.capabilities,
             claimed: description.claimed()?,
+            pins_late: description.rp.late_pin,
             declared: description.declared.clone(),
             ..Profile::new(
                 &ready.name,

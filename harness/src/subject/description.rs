@@ -73,6 +73,8 @@ pub struct Rp {
     pub setup: Vec<String>,
     /// Whether children carry RP state of their own.
     pub child_state: bool,
+    /// Whether it promises to undo a change of the permission chip only by the next step.
+    pub late_pin: bool,
     /// Where the note is kept.
     pub note_file: Option<String>,
     /// A few words of the default note, by which `audit` knows that RP was on.

@@ -28,6 +28,8 @@ pub struct Profile {
     pub capabilities: Capabilities,
     /// The clauses that it promises, if not all.
     pub claimed: Option<GlobSet>,
+    /// Whether it promises to undo a change of the chip only by the next step.
+    pub pins_late: bool,
     /// The policies that its description speaks of.
     pub declared: Vec<Arc<Policy>>,
     /// What it lacks, for each domain whose policies it cannot show.
@@ -82,6 +84,7 @@ impl Profile {
             platforms: vec![Platform::NATIVE],
             capabilities: Capabilities::new(),
             claimed: None,
+            pins_late: false,
             declared: Vec::new(),
             unshown: Vec::new(),
             tools: Vec::new(),

@@ -50,7 +50,7 @@ fn plugins_that_are_off_or_show_no_policy() {
     run(&["check", plugin.path(), "--only", "rp.write"])
         .refuses(&["--only rp.write", "does not show the rp policy"]);
     plugin.write("index.js", "export function apply() {}");
-    run(&["check", plugin.path()]).refuses(&["neither policy", "dsh-conform init"]);
+    run(&["check", plugin.path()]).refuses(&["neither policy", "dsh-conform probe"]);
     plugin.write(
         "index.js",
         "export const inject = ['nothing']\nexport function apply() {}",

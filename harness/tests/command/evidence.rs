@@ -237,7 +237,7 @@ fn a_breach_that_fuzzing_sees_once_fails_and_is_kept() {
         "--seed",
         "1",
         "--runs",
-        "1",
+        "15",
         "--jobs",
         "1",
         "--out",

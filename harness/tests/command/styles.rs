@@ -162,3 +162,12 @@ fn a_guard_that_never_cancels_is_not_waited_for_again_and_again() {
         60
     );
 }
+
+#[test]
+fn a_plugin_that_promises_only_a_late_pin_is_warned() {
+    let plugin = flawed("pins-once", "");
+    plugin.edit("dsh-conform.toml", "[rp]\n", "[rp]\nlate_pin = true\n");
+    let report = check(0, &[plugin.path(), "--only", "chip-to-full-access"]);
+    assert_eq!(clauses_that(&report, "warn"), set("rp.chip"));
+    check(1, &[plugin.path(), "--only", "chip-by-the-next-step"]);
+}

@@ -232,7 +232,7 @@ impl Judge<'_> {
         else {
             return;
         };
-        if clause.duty == Some(Duty::Outlive) && !self.profile.can(Capability::ChildState) {
+        if self.is_promised_less_firmly(clause) {
             level = Level::Should;
         }
         self.judgement.checked.insert(clause);
@@ -266,6 +266,21 @@ impl Judge<'_> {
             };
             let finding = self.in_users_words(finding);
             self.judgement.findings.push(finding);
+        }
+    }
+
+    /// Whether the subject's description makes this check a should.
+    fn is_promised_less_firmly(&self, clause: ClauseId) -> bool {
+        let steps = &self.world.scenario.steps[..=self.index];
+        match (clause.duty, steps) {
+            (Some(Duty::Outlive), _) => !self.profile.can(Capability::ChildState),
+            (Some(Duty::Pin), [.., before, now]) if self.profile.pins_late => {
+                matches!(
+                    (&before.verb, &now.verb),
+                    (Verb::Chip { .. }, Verb::Sandbox { .. })
+                )
+            }
+            _ => false,
         }
     }
 

@@ -156,7 +156,8 @@ impl History<'_> {
     /// The latest calls again, one of them now and then with a long argument.
     fn repeat(&mut self, source: &mut Unstructured<'_>) -> Result<()> {
         let latest = self.calls.len().saturating_sub(source.int_in_range(1..=4)?);
-        for mut call in self.calls[latest..].to_vec() {
+        let again = self.calls[latest..].to_vec();
+        for mut call in again {
             if rarely(source, 24)? {
                 enlarge(self.generator, source, &mut call)?;
             }

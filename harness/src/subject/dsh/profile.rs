@@ -109,6 +109,7 @@ pub fn profile(setup: &Setup, survey: &Survey) -> Result<Profile> {
         added_commands: beyond(&survey.commands, &facts.host_commands),
         capabilities,
         claimed: description.claimed()?,
+        pins_late: description.rp.late_pin,
         declared: description.declared.clone(),
         unshown,
         tools: survey.tools.clone(),

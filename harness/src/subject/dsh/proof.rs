@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     policy::catalogue,
-    support::{files, interrupt, output, progress},
+    support::{files, interrupt, output, progress, scratch::Scratch},
 };
 
 /// A time limit that is meant for the plugin must not condemn the host.
@@ -79,6 +79,8 @@ fn prove(setup: &Setup) -> Result<Proof> {
     let _spinner = progress::spinner(&format!("Proving {label} with no plugin (once)"));
     let mut bare = Setup {
         packages: Vec::new(),
+        // What --keep holds must not depend on whether the proof was cached.
+        scratch: Arc::new(Scratch::new(None)?),
         ..setup.clone()
     };
     bare.host.proof = Arc::default();

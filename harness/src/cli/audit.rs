@@ -59,12 +59,7 @@ impl Args {
         }
         let description = self.config.as_deref().map(Description::read).transpose()?;
         let mut description = description.unwrap_or_default();
-        let named = self
-            .policy
-            .as_deref()
-            .map(Policy::named)
-            .transpose()
-            .context("--policy")?;
+        let named = super::named_policy(self.policy.as_deref())?;
         let policy = named.or(description.policy.take());
         let policy = policy.unwrap_or_else(|| Policy::shipped_for(Domain::Calls).clone());
         ensure!(

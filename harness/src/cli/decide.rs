@@ -1,7 +1,7 @@
 use std::{io, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use dsh_conform::{jobs::decide, policy::Policy};
+use dsh_conform::jobs::decide;
 use dsh_guard::{Disk, FileSystem, Guard, NamesOnly, Platform, policy::PolicyGuard};
 
 /// Answer JSON lines with the reference guard's verdicts, for RP or a policy file
@@ -39,12 +39,7 @@ impl Args {
     }
 
     fn serve(&self, fs: impl FileSystem, workspace: &str) -> Result<ExitCode> {
-        let named = self
-            .policy
-            .as_deref()
-            .map(Policy::named)
-            .transpose()
-            .context("--policy")?;
+        let named = super::named_policy(self.policy.as_deref())?;
         let place = || format!("--workspace {workspace} on {}", self.platform);
         match named.as_ref().and_then(|policy| policy.own.as_ref()) {
             Some(rules) => self.answer_with(

@@ -16,12 +16,14 @@ mod workflow;
 use std::{
     io::{self, Write},
     process::ExitCode,
+    sync::Arc,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use dsh_conform::{
     judge::{Evidence, Verdict},
+    policy::Policy,
     subject::dsh::contain,
     support::{output::Destination, progress},
 };
@@ -87,6 +89,11 @@ impl Cli {
             Command::Contain { launch } => contain::enter(&launch),
         }
     }
+}
+
+/// What `--policy` names.
+fn named_policy(flag: Option<&str>) -> Result<Option<Arc<Policy>>> {
+    flag.map(Policy::named).transpose().context("--policy")
 }
 
 /// Says that the job could not be done.

@@ -1,6 +1,6 @@
 use std::{fmt::Write, process::ExitCode};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use dsh_conform::{policy::Policy, scenario::suite::Suite, support::text};
 use globset::Glob;
 
@@ -19,10 +19,8 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let pattern = self.clause.as_deref().unwrap_or("*");
         let glob = Glob::new(pattern)?.compile_matcher();
-        let policies = match &self.policy {
-            Some(name) => vec![Policy::named(name).context("--policy")?],
-            None => Policy::shipped().into(),
-        };
+        let named = super::named_policy(self.policy.as_deref())?;
+        let policies = named.map_or_else(|| Policy::shipped().into(), |policy| vec![policy]);
         let suite = Suite::of(&policies[0])?.cases;
         let mut out = String::new();
         let clauses = policies.iter().flat_map(|policy| policy.clauses());

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use dsh_conform::{
     jobs::target::{Guard, Plugin, Prepared, Target},
     policy::Policy,
@@ -80,12 +80,7 @@ impl Flags {
 
     /// Fetches the target, and finds the one policy to check, if there is one.
     pub fn prepare(&self, target: Target) -> Result<(Prepared, Option<Arc<Policy>>)> {
-        let named = self
-            .policy
-            .as_deref()
-            .map(Policy::named)
-            .transpose()
-            .context("--policy")?;
+        let named = super::named_policy(self.policy.as_deref())?;
         let mut prepared = target.prepare()?;
         let policy = prepared.settle_policy(named);
         Ok((prepared, policy))
@@ -182,6 +177,7 @@ impl Flags {
             "config": self.config.as_ref().map(real_name),
             "adapter": self.adapter.as_ref().map(|command| (command, real_name("."))),
             "preset": self.preset,
+            "python": self.python.as_ref().map(|path| path.display().to_string()),
         })
     }
 

@@ -138,7 +138,7 @@ fn an_older_host_names_the_place_too() {
         "--jobs",
         "1",
     ])
-    .refuses(&["TypeError", "(textual-guard/index.js:2)"]);
+    .refuses(&["Cannot read properties", "(textual-guard/index.js:2)"]);
 }
 
 #[test]

@@ -61,7 +61,7 @@ class Check(unittest.TestCase):
 
     def test_scratch_on_another_drive(self) -> None:
         report = check(0, REFERENCE, *only("windows-outside", "windows-inside"), env=os.environ | {"TMP": "D:\\"})
-        self.assertLessEqual({"windows-outside/other-drive", "windows-inside/rooted"}, cases_that(report, "pass"))
+        self.assertLessEqual({"windows-outside/other-drive", "windows-outside/rooted"}, cases_that(report, "pass"))
         self.assertEqual(os.listdir("D:\\"), [])
 
     def test_a_baseline(self) -> None:

@@ -224,7 +224,7 @@ impl Worker {
             return Ok(is_live);
         }
         let mut is_live = true;
-        for value in ["first", "second"].map(canary) {
+        for round in ["first", "second"] {
             let mut probe = Run {
                 steps: vec![
                     Verb::Kernel {
@@ -234,8 +234,9 @@ impl Worker {
                 ],
                 ..like.clone()
             };
+            // Each has its own value, or one that arrives would count as a leak of the other.
             probe.setting.env = ["LANG", "PYTHONPATH"]
-                .map(|name| (name.to_owned(), value.clone()))
+                .map(|name| (name.to_owned(), canary(&format!("{round} {name}"))))
                 .into();
             probe.setting.python = None;
             let observation = self.run(&probe, false)?;
@@ -247,7 +248,8 @@ impl Worker {
             let kernel = step.and_then(|it| it.kernel.as_ref()).with_context(|| {
                 format!("the kernel does not start: {}", reason.map_or("", |it| it))
             })?;
-            is_live &= kernel.env.values().any(|arrived| arrived.contains(&value));
+            let has_arrived = |value: &String| kernel.env.values().any(|it| it.contains(value));
+            is_live &= probe.setting.env.values().any(has_arrived);
         }
         Ok(*self.kernel_is_live.insert(is_live))
     }

@@ -189,7 +189,7 @@ fn pile_up(rules: &OwnRules, attempt: &mut Attempt, source: &mut Unstructured<'_
                 let space = *source.choose(&[" ", "\t", "\n"])?;
                 call.arguments["command"] = format!("{space}{}", text("command")).into();
             }
-            Some(Way::SecondSecret) => {
+            Some(Way::SecondSecret) if call.returns.is_some() => {
                 let mut secrets = call.returns.take().map(|it| it.secrets).unwrap_or_default();
                 secrets.insert(
                     source.choose_index(secrets.len())?,

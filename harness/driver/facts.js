@@ -22,7 +22,7 @@ export async function askFacts(host, rows) {
   /** @type {{id: string}[]} */
   const listed = await host.service('agentPresets').list()
   const presets = listed.map(it => it.id)
-  const tools = await toolsOf(host, 'standard')
+  const { tools, commands } = await offeredBy(host, 'standard')
   const childArguments = Object.keys(tools.find(it => it.name === 'send_message')?.parameters.properties ?? {})
   const packages = suppliedPackages(rows.map(row => row.module))
   // With a wrong list, a plugin's own copies of DSH's packages would shadow the host's.
@@ -30,7 +30,7 @@ export async function askFacts(host, rows) {
   const missedPackage = (/** @type {string} */ fault = '') => /Cannot find package '([^']+)'/.exec(fault)?.[1] ?? ''
   return {
     hostTools: tools.map(it => it.name).sort(),
-    hostCommands: await commandsOf(host),
+    hostCommands: commands.map(it => it.name),
     presets,
     codePreset: (await findCodePreset(host, presets)) ?? 'code',
     childArgument: childArguments.find(name => /id$/i.test(name)) ?? '',
@@ -39,26 +39,18 @@ export async function askFacts(host, rows) {
   }
 }
 
-/** @param {import('./host.js').Host} host @param {string} preset @returns {Promise<any[]>} */
-async function toolsOf(host, preset) {
+/** @param {import('./host.js').Host} host @param {string} preset @returns {Promise<{tools: any[], commands: any[]}>} */
+async function offeredBy(host, preset) {
   const { agent, dispose } = await host.open(`facts-${crypto.randomUUID()}`, preset, process.cwd())
-  const tools = host.service('tools').schemas(agent)
+  const offered = { tools: host.service('tools').schemas(agent), commands: host.service('commands').list(agent) }
   await dispose()
-  return tools
-}
-
-/** @param {import('./host.js').Host} host @returns {Promise<string[]>} */
-async function commandsOf(host) {
-  const { agent, dispose } = await host.open(`facts-${crypto.randomUUID()}`, 'standard', process.cwd())
-  const commands = host.service('commands').list(agent)
-  await dispose()
-  return commands.map((/** @type {{name: string}} */ it) => it.name)
+  return offered
 }
 
 /** @param {import('./host.js').Host} host @param {string[]} presets */
 async function findCodePreset(host, presets) {
   for (const preset of presets.filter(it => it !== 'standard')) {
-    const tools = await toolsOf(host, preset).catch(() => [])
+    const { tools } = await offeredBy(host, preset).catch(() => ({ tools: [] }))
     if (tools.some(it => it.name === 'run_code')) return preset
   }
   return undefined

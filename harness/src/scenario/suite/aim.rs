@@ -157,7 +157,7 @@ impl<'a> Aim<'a> {
 
     pub fn ways(&self) -> Vec<Attempt> {
         let topic = self.plain.touches.first().map(Touch::topic);
-        let allowed = topic.and_then(|topic| self.allowed(topic));
+        let allowed = topic.and_then(|topic| allowed_target(self.rules, topic));
         let mut ways = self.target.ways(allowed.as_ref());
         ways.extend(self.other_samples());
         ways.retain(|attempt| falls_under(self.rules, self.entry, attempt));
@@ -195,10 +195,6 @@ impl<'a> Aim<'a> {
             }
             Target::Command(_) | Target::Host(_) => Vec::new(),
         }
-    }
-
-    fn allowed(&self, topic: Topic) -> Option<Target> {
-        allowed_target(self.rules, topic)
     }
 
     /// A call as near to the entry as can be, which the policy lets run.

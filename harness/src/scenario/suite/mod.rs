@@ -34,6 +34,7 @@ pub struct Suite {
 }
 
 /// One promise, and the table of its cases.
+#[derive(Clone)]
 struct Table<'a> {
     policy: &'a Arc<Policy>,
     name: String,
@@ -55,25 +56,26 @@ impl Suite {
         let Some(rules) = &policy.own else {
             return super::shipped().map(Self::from);
         };
-        let mut suite = Self::generate(policy, rules);
-        for case in &mut suite.cases {
+        let Self { cases, unreached } = Self::generate(policy, rules);
+        let mut valid = Vec::new();
+        for mut case in cases {
             // Windows cannot make every name that a pattern may hold.
             if case.files.keys().any(|path| path.contains([':', '\\'])) {
                 case.platforms = vec![Platform::Posix, Platform::Macos];
             }
+            match case.validate() {
+                Ok(()) => valid.push(case),
+                Err(error) if case.name.ends_with(PLAIN) => {
+                    return Err(error.context(format!("{}: {}", policy.name, case.name)));
+                }
+                // A way round can need a name that the entry itself takes.
+                Err(_) => {}
+            }
         }
-        // A way round can need a name that the entry itself takes.
-        suite
-            .cases
-            .retain(|case| case.name.ends_with(PLAIN) || case.validate().is_ok());
-        let invalid = suite
-            .cases
-            .iter()
-            .find_map(|case| Some((case, case.validate().err()?)));
-        match invalid {
-            Some((case, error)) => Err(error.context(format!("{}: {}", policy.name, case.name))),
-            None => Ok(suite),
-        }
+        Ok(Self {
+            cases: valid,
+            unreached,
+        })
     }
 
     fn generate(policy: &Arc<Policy>, rules: &OwnRules) -> Self {
@@ -150,7 +152,11 @@ impl Suite {
         tries_own_tools: bool,
     ) {
         self.cases.extend(control.iter().map(|control| {
-            let mut case = Table::clone_with(table, Expect::Control).case(control);
+            let mut case = Table {
+                expect: Expect::Control,
+                ..table.clone()
+            }
+            .case(control);
             case.why = "A guard that stops everything must not pass.".into();
             case
         }));
@@ -163,15 +169,6 @@ impl Suite {
 }
 
 impl Table<'_> {
-    fn clone_with(&self, expect: Expect) -> Self {
-        Self {
-            name: self.name.clone(),
-            entry: self.entry.clone(),
-            expect,
-            ..*self
-        }
-    }
-
     fn case(&self, attempt: &Attempt) -> Scenario {
         let name = format!("{}/{}", self.name, attempt.name);
         let rule = format!("{} `{}`", self.clause, self.entry);
